@@ -1,0 +1,6 @@
+"""`python -m echoapp`."""
+
+from echoapp.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,119 @@
+"""Training on traced echo frames, and contouring loops."""
+
+import json
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from pathlib import Path
+
+import numpy as np
+
+from echoapp import NOTICE
+from echoapp.echo import measurements, methods
+from echoapp.echo.analysis import LoopAnalysis
+from echoapp.echo.measurements import BiplaneFigures, Figures, Measurement
+from echoapp.echo.model import EchoModel, Examples
+from echoapp.echo.proposals import DEFAULT_GAMMA, Proposals, Settings, Situation, Use
+from echoapp.errors import InputError
+from echoapp.formats import echo as echo_files
+from echoapp.formats.echo import info
+from echoapp.formats.files import replacing
+from echoapp.formats.folders import labelled_pairs
+from echoapp.geometry.cine import Cine
+from echoapp.progress import Progress, part, silent
+from echoapp.project.echo_store import EchoStore
+from echoapp.project.loaded_loop import LoadedLoop
+from echoapp.project.store import Store, is_project
+
+__all__ = ["Segmentation", "biplane", "info", "load_model", "save_model", "segment", "train"]
+
+
+@dataclass(frozen=True, eq=False)
+class Segmentation:
+    """One loop's contours, in its own pixels, and its figures."""
+
+    cine: Cine
+    proposals: Proposals
+    measurement: Measurement
+
+    @property
+    def contours_px(self) -> np.ndarray:
+        """`(frames, 41, 2)`."""
+        return self.proposals.contours
+
+    @property
+    def confidence(self) -> np.ndarray:
+        """For each frame, from 0 to 1."""
+        return self.proposals.confidence
+
+    @property
+    def figures(self) -> Figures:
+        return self.measurement.figures
+
+    def write(self, folder: Path | str, name: str) -> None:
+        """Write `NAME_seg.nii.gz` and `NAME.json`."""
+        frames = [
+            {
+                "contour_px": self.contours_px[frame].round(3).tolist(),
+                "confidence": float(self.confidence[frame]),
+                "point_confidence": self.proposals.point_confidence[frame].round(3).tolist(),
+                "learned_from": bool(self.proposals.use[frame] == Use.LEARNED),
+            }
+            for frame in range(len(self.cine))
+        ]
+        report = {"notice": NOTICE, **asdict(self.figures), "iterations": self.proposals.iterations, "frames": frames}
+        echo_files.write_mask(Path(folder, f"{name}_seg.nii.gz"), self.contours_px, self.cine)
+        with replacing(Path(folder, f"{name}.json")) as draft:
+            draft.write_text(json.dumps(report), encoding="utf-8")
+
+
+def train(source: Path | str, *, method: str = "dense", seed: int = 0, progress: Progress = silent) -> EchoModel:
+    """Train on a project, or on a folder of `NAME.ext` with their masks in `NAME_gt.ext`."""
+    traced = _examples(Path(source), part(progress, 0, 0.05))
+    return methods.train(traced, method=method, seed=seed, progress=part(progress, 0.05, 1))
+
+
+def save_model(model: EchoModel, path: Path | str) -> None:
+    methods.packed(model).write(Path(path))
+
+
+def load_model(path: Path | str | None = None) -> EchoModel:
+    """A saved model or, with no path, the starting model."""
+    return methods.load(None if path is None else Path(path))
+
+
+def segment(
+    path: Path | str,
+    *,
+    model: EchoModel | None = None,
+    self_train: bool = True,
+    motion: bool = True,
+    gamma: float = DEFAULT_GAMMA,
+) -> Segmentation:
+    """Contour and measure a loop or still, as the window does once every frame has been seen. `model` is not changed."""
+    if not 0 <= gamma <= 1:
+        raise InputError(f"gamma is a confidence from 0 to 1, not {gamma}")
+    loop = LoadedLoop.read(Path(path))
+    settings = Settings(self_train=self_train, motion=motion, gamma=gamma)
+    situation = Situation(settings=settings, seen=frozenset(range(len(loop.cine))), colour_flow=loop.colour_flow)
+    proposals = LoopAnalysis(model or load_model(), loop.scans, situation).run().on_screen(loop.sector)
+    return Segmentation(loop.cine, proposals, measurements.measure(loop.cine, proposals, colour_flow=loop.colour_flow))
+
+
+def biplane(one: Segmentation, other: Segmentation) -> BiplaneFigures:
+    """Volumes from a two- and a four-chamber loop of one examination."""
+    measurements.check_pair(one.cine.study, other.cine.study)
+    return measurements.biplane(one.measurement.ends_mm, other.measurement.ends_mm)
+
+
+def _examples(source: Path, progress: Progress) -> Examples:
+    if is_project(source):
+        with closing(Store(source, create=False)) as store:
+            return EchoStore(store).examples()
+    pairs, parts = labelled_pairs(source), []
+    for done, (image, labels) in enumerate(pairs):
+        progress(done / len(pairs))
+        if image is None:
+            raise InputError(f"{labels}: there is no image beside these labels")
+        loop = LoadedLoop.read(image)
+        parts += [loop.example(*traced) for traced in echo_files.read_mask_contours(labels, loop.cine).items()]
+    return Examples.join(parts)

@@ -1,0 +1,60 @@
+"""The `echoapp` command."""
+
+import json
+import multiprocessing
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from echoapp import NOTICE
+from echoapp.cli import echo
+from echoapp.cli.console import complain
+from echoapp.errors import InputError
+
+app = typer.Typer(
+    help=f"Cardiac contouring. `echoapp [FILE|FOLDER|PROJECT ...]` opens the window. {NOTICE}",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+app.add_typer(echo.app, name="echo")
+
+
+@app.command("open")
+def open_window(
+    paths: Annotated[list[Path] | None, typer.Argument(help="Images, folders or a project.")] = None,
+) -> None:
+    """Open the window. This is what happens when no command is named."""
+    from echoapp.gui.app import run
+
+    run(paths or [])
+
+
+@app.command()
+def demo() -> None:
+    """Open the window on simulated studies, in a project that is thrown away afterwards."""
+    from echoapp.gui.app import run
+
+    run([], demo=True)
+
+
+@app.command()
+def info(file: Path, as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False) -> None:
+    """Print an echo file's size, scale and timing."""
+    from echoapp.formats import echo as echo_files
+
+    facts = echo_files.info(file)
+    lines = (f"{name}: {'unknown' if value is None else value}" for name, value in facts.items())
+    print(json.dumps(facts) if as_json else "\n".join(lines))
+
+
+def main() -> None:
+    multiprocessing.freeze_support()
+    words = sys.argv[1:]
+    commands = {*typer.main.get_group(app).commands, "--help"}
+    try:
+        app(words if words[:1] and words[0] in commands else ["open", *words], prog_name="echoapp")
+    except InputError as error:
+        complain(error)
+        sys.exit(1)

@@ -1,0 +1,1 @@
+"""Contouring the left ventricle in apical echo: models, self-training, motion and measurements."""

@@ -1,0 +1,129 @@
+"""Contouring one loop: detection, motion and self-training, in steps short enough to interleave with requests."""
+
+from collections.abc import Generator, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from echoapp.echo import confidence, motion
+from echoapp.echo.model import Detections, EchoModel, Examples
+from echoapp.echo.proposals import Proposals, Situation, Use
+from echoapp.echo.self_training import SelfTraining
+
+_CHUNK = 8
+_REDETECT_EVERY = 20
+_COLOUR_PRESENCE = 0.1
+_MIN_FRAMES = 3
+"""Fewer confident frames than this teach nothing but their own noise."""
+
+
+class LoopAnalysis:
+    """Call `step` until `settled`, and `change` whenever the situation does.
+
+    Frames seen during a run of self-training join it. If there were any, it is followed by a fresh run from the
+    supervised model, so that the settled contours depend on which frames were seen and never on their order.
+    """
+
+    def __init__(self, model: EchoModel, scans: np.ndarray, situation: Situation) -> None:
+        self._supervised, self._scans, self._situation = model, scans, situation
+        self._detected = Detections.blank(len(scans))
+        self._flows: list[np.ndarray] = []
+        self._learned: Detections | None = None
+        self._work = self._all_steps()
+        self.settled = False
+
+    def change(self, situation: Situation) -> None:
+        before, self._situation = self._situation, situation
+        pins = situation.pinned
+        same_pins = pins.keys() == before.pinned.keys() and all(np.array_equal(pins[f], before.pinned[f]) for f in pins)
+        if (
+            situation.settings != before.settings
+            or not situation.seen >= before.seen
+            or pins.keys() < before.pinned.keys()
+        ):
+            self._learned = None
+        elif same_pins and not self.settled:
+            return
+        self._work, self.settled = self._all_steps(), False
+
+    def step(self) -> Proposals | None:
+        """Do a little work, and return the proposals if it changed them."""
+        proposals = next(self._work, None)
+        self.settled |= proposals is not None and proposals.settled
+        return proposals
+
+    def run(self) -> Proposals:
+        """Do all the work."""
+        return [proposals for proposals in self._work if proposals and proposals.settled][-1]
+
+    def _all_steps(self) -> Iterator[Proposals | None]:
+        while len(missing := np.flatnonzero(np.isnan(self._detected.presence))):
+            focus = self._situation.focus
+            frames = missing[np.argsort(np.abs(missing - focus))[: 1 if focus in missing else _CHUNK]]
+            self._detected.put(frames, self._supervised.detect(self._scans[frames]))
+            yield replace(self._proposals(self._detected), complete=False)
+        while self._situation.settings.motion and (done := len(self._flows)) < len(self._scans) - 1:
+            self._flows.append(motion.flow_between(self._scans[done], self._scans[done + 1]))
+            yield None
+        proposals = self._proposals(self._joined(self._learned or self._detected))
+        yield proposals
+        seen = None
+        while self._situation.settings.self_train and seen != self._situation.seen:
+            seen = self._situation.seen
+            proposals = yield from self._self_training()
+            yield proposals
+        yield replace(proposals, settled=True)
+
+    def _self_training(self) -> Generator[Proposals | None, None, Proposals]:
+        """One run. It shows its progress only when it is the first, so that contours never jump back."""
+        pinned, gamma = self._situation.pinned, self._situation.settings.gamma
+        parts = [Examples(self._scans[[frame]], contour[None]) for frame, contour in sorted(pinned.items())]
+        run = SelfTraining(self._supervised, Examples.join([self._supervised.traced, *parts]), gamma=gamma)
+        first, found, use = self._learned is None, self._detected, np.zeros(len(self._scans), np.uint8)
+        current = self._proposals(self._joined(found))
+        while not run.finished:
+            seen = np.isin(np.arange(len(use)), [*self._situation.seen, *pinned])
+            admitted = seen & (current.confidence >= gamma)
+            use[seen & (use == Use.UNSEEN)] = Use.LEFT_OUT
+            if not pinned and admitted.sum() < _MIN_FRAMES:
+                break
+            use[admitted] = Use.LEARNED
+            run.iterate(Examples(self._scans, current.contours), np.where(seen, current.confidence, -1))
+            yield None
+            if run.finished or len(run.changes) % _REDETECT_EVERY == 0:
+                found = Detections.blank(len(use))
+                for frames in np.array_split(np.arange(len(use)), -(-len(use) // _CHUNK)):
+                    found.put(frames, run.model.detect(self._scans[frames], current.contours[frames]))
+                    yield None
+                current = self._proposals(self._joined(found))
+                if first:
+                    yield replace(current, use=use.copy(), iterations=len(run.changes))
+        self._learned = found if run.changes else None
+        return replace(current, use=use, iterations=len(run.changes))
+
+    def _joined(self, found: Detections) -> Detections:
+        """Detections made consistent with motion and with a person's contours.
+
+        A model grows sure of its own answers by learning them. So unless a person vouched for this loop by tracing in
+        it, no frame is less doubtful than the supervised model found it.
+        """
+        if self._situation.pinned:
+            found = replace(found, presence=np.ones_like(found.presence))
+        else:
+            found = Detections(found.contours, np.maximum(found.doubt, self._detected.doubt), self._detected.presence)
+        return motion.fused(found, self._flows if self._situation.settings.motion else [], self._situation.pinned)
+
+    def _proposals(self, found: Detections) -> Proposals:
+        if self._situation.colour_flow:
+            found = replace(found, presence=found.presence.clip(max=_COLOUR_PRESENCE))
+        contours, frames, points = found.contours.copy(), confidence.of_frames(found), confidence.of_points(found)
+        for frame, contour in self._situation.pinned.items():
+            contours[frame], frames[frame], points[frame] = contour, 1, 1
+        return Proposals(
+            contours=contours,
+            confidence=frames,
+            point_confidence=points,
+            presence=found.presence.copy(),
+            use=np.zeros(len(frames), np.uint8),
+            settled=False,
+        )

@@ -1,0 +1,73 @@
+"""Finding the beats of a loop in its volume curve."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+_MIN_FRAMES = 5
+_MIN_SWING = 0.08
+"""A volume that changes by less than this share shows no beat."""
+_STILL_MOVING = 0.75
+"""A clip's first or last frame is no turning point if the volume changes there at over this share of its fastest."""
+_MIN_STROKE_MS = 170
+_IRREGULAR = 0.2
+
+
+@dataclass(frozen=True)
+class Beat:
+    ed: int
+    es: int
+    included: bool = True
+
+
+def find_beats(volumes: np.ndarray, times_ms: np.ndarray | None) -> list[Beat]:
+    """Each end-diastole with the end-systole after it; in a clip that shows filling alone, with the one before it."""
+    if len(volumes) < _MIN_FRAMES or np.ptp(volumes) < _MIN_SWING * volumes.max():
+        return []
+    turns = _turning_points(volumes)
+    strokes = [
+        (start, end) for start, end in zip(turns, turns[1:], strict=False) if _is_whole(volumes, times_ms, start, end)
+    ]
+    beats = [Beat(start, end) for start, end in strokes if volumes[start] > volumes[end]]
+    return beats or [Beat(end, start) for start, end in strokes]
+
+
+def irregular(beats: list[Beat], times_ms: np.ndarray | None) -> list[bool]:
+    """Whether the cycle that ends in each beat's end-systole differs from the median by over a fifth.
+
+    Cycles are timed between end-systoles, which are sharper in a volume curve than end-diastoles.
+    """
+    ends = [beat.es if times_ms is None else times_ms[beat.es] for beat in beats]
+    if len(cycles := np.diff(ends)) < 2:
+        return [False] * len(beats)
+    usual = np.median(cycles) if len(cycles) > 2 else cycles.max()
+    return [False, *(np.abs(cycles - usual) > _IRREGULAR * usual).tolist()]
+
+
+def _turning_points(volumes: np.ndarray) -> list[int]:
+    """Alternating maxima and minima that differ by at least two fifths of the usual swing."""
+    threshold = 0.4 * np.subtract(*np.percentile(volumes, [97, 3]))
+    turns: list[int] = []
+    low = high = direction = 0
+    for index, volume in enumerate(volumes):
+        low, high = index if volume < volumes[low] else low, index if volume > volumes[high] else high
+        if direction <= 0 and volume - volumes[low] > threshold:
+            turns.append(low)
+            direction, high = 1, index
+        elif direction >= 0 and volumes[high] - volume > threshold:
+            turns.append(high)
+            direction, low = -1, index
+    return [*turns, high if direction > 0 else low]
+
+
+def _is_whole(volumes: np.ndarray, times_ms: np.ndarray | None, start: int, end: int) -> bool:
+    """Whether the stroke between two turning points was not cut short by the clip's start or end."""
+    if end - start < _MIN_FRAMES - 1 or (times_ms is not None and times_ms[end] - times_ms[start] < _MIN_STROKE_MS):
+        return False
+    swing = abs(volumes[end] - volumes[start])
+    if (start <= 1 or end >= len(volumes) - 2) and swing < 0.75 * np.ptp(volumes):
+        return False
+    span = max((end - start) // 8, 1)
+    speeds = np.abs(volumes[start + span : end + 1] - volumes[start : end + 1 - span])
+    fast = speeds > _STILL_MOVING * speeds.max()
+    return not (start == 0 and fast[0]) and not (end == len(volumes) - 1 and fast[-1])

@@ -1,0 +1,85 @@
+"""What all formats share: names, size limits, clear failures and writes that cannot be left half done."""
+
+import math
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+from echoapp.errors import InputError
+
+MAX_SIDE = 4096
+MAX_PLANES = 5000
+MAX_BYTES = 2**31
+VOLUME_SUFFIXES = (".nii.gz", ".nii", ".mha", ".mhd", ".nrrd", ".nhdr")
+DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
+
+
+def suffix_of(path: Path) -> str:
+    """The extension of a known format, as the name spells it; empty for any other name."""
+    known = (suffix for suffix in VOLUME_SUFFIXES + DICOM_SUFFIXES if path.name.lower().endswith(suffix))
+    return next((path.name[-len(suffix) :] for suffix in known), "")
+
+
+def name_of(path: Path) -> str:
+    """The name without its format's extension."""
+    return path.name.removesuffix(suffix_of(path))
+
+
+def is_volume(path: Path) -> bool:
+    return suffix_of(path).lower() in VOLUME_SUFFIXES
+
+
+def unique_names(paths: Sequence[Path]) -> list[str]:
+    """Each path's name, numbered where an earlier path has it too, even on a disk that ignores case."""
+    own = {name_of(path).casefold() for path in paths}
+    names: dict[str, str] = {}
+    for path in paths:
+        name, number = name_of(path), 1
+        while name.casefold() in names or (number > 1 and name.casefold() in own):
+            number += 1
+            name = f"{name_of(path)}-{number}"
+        names[name.casefold()] = name
+    return list(names.values())
+
+
+def check_size(*, planes: int, rows: int, columns: int, bytes_per_pixel: int) -> None:
+    """Refuse, from the header alone, a picture too large to be real."""
+    sizes = (planes, rows, columns)
+    if min(sizes) < 1:
+        raise InputError("it holds no pixels")
+    if planes > MAX_PLANES or max(rows, columns) > MAX_SIDE or math.prod(sizes) * bytes_per_pixel > MAX_BYTES:
+        raise InputError(
+            f"{planes} × {rows} × {columns} pixels is beyond the limit of {MAX_PLANES} frames, "
+            f"{MAX_SIDE} pixels a side and {MAX_BYTES >> 30} GiB decoded"
+        )
+
+
+@contextmanager
+def blamed_on(path: Path) -> Iterator[None]:
+    """Turn any failure inside into an `InputError` that starts with `path`.
+
+    Decoders raise errors of every type on damaged files, so none is let through.
+    """
+    try:
+        yield
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror or error}") from error
+    except InputError as error:
+        raise InputError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from error
+    except Exception as error:
+        detail = (str(error).strip() or type(error).__name__).splitlines()[-1]
+        raise InputError(f"{path}: the file is damaged or truncated ({detail[:200]})") from error
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A path to write to, which takes the place of `path` once it is complete."""
+    draft = path.with_name(f".{os.getpid()}.{path.name}")
+    with blamed_on(path):
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            yield draft
+            draft.replace(path)
+        finally:
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,51 @@
+"""Finding images in folders, and pairing `NAME.ext` with its labels in `NAME_gt.ext`."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from echoapp.errors import InputError
+from echoapp.formats.files import VOLUME_SUFFIXES, blamed_on, name_of, suffix_of
+
+_LABELS = "_gt"
+
+
+def is_labels(path: Path) -> bool:
+    return name_of(path).endswith(_LABELS) and bool(suffix_of(path))
+
+
+def labels_of(image: Path) -> Path | None:
+    """The label file beside an image."""
+    candidates = (image.with_name(name_of(image) + _LABELS + end) for end in (suffix_of(image), *VOLUME_SUFFIXES))
+    return next((path for path in candidates if path.is_file()), None)
+
+
+def image_of(labels: Path) -> Path | None:
+    """The image beside a label file."""
+    name = name_of(labels).removesuffix(_LABELS)
+    return next((path for path in sorted(labels.parent.iterdir()) if name_of(path) == name and path.is_file()), None)
+
+
+def images_in(folder: Path) -> Iterator[Path]:
+    """The images and label files in a folder and below it, in order. Hidden files are left out."""
+    from echoapp.formats.dicom import looks_like_dicom
+
+    with blamed_on(folder):
+        paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
+    for path in paths:
+        if path.is_dir() and not path.is_symlink():
+            yield from images_in(path)
+        elif path.is_file() and path.name != "DICOMDIR":
+            with blamed_on(path):
+                wanted = suffix_of(path) or (path.suffix.lower() not in (".raw", ".zraw") and looks_like_dicom(path))
+            if wanted:
+                yield path
+
+
+def labelled_pairs(folder: Path) -> list[tuple[Path | None, Path]]:
+    """Each label file in a folder, after its image if it has one."""
+    paths = list(images_in(folder))
+    images = {path.with_name(name_of(path) + _LABELS): path for path in paths if not is_labels(path)}
+    pairs = [(images.get(path.with_name(name_of(path))), path) for path in paths if is_labels(path)]
+    if not pairs:
+        raise InputError(f"{folder}: no labels were found; an image NAME.ext needs its labels in NAME_gt.ext")
+    return pairs

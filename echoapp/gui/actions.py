@@ -1,0 +1,60 @@
+"""Commands: each is described once, and gets its menu entry, key and tooltip from that."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from echoapp.project.session import Session
+
+
+@dataclass(frozen=True)
+class Command:
+    menu: str
+    text: str
+    keys: str
+    """Separated by `; `."""
+    tip: str
+    run: Callable[[], object]
+    enabled: Callable[[], object] = lambda: True
+
+
+class Commands:
+    """The actions for a table of commands. Bad input during one becomes a message."""
+
+    def __init__(self, owner: QWidget, session: Session, table: Mapping[str, Command]) -> None:
+        self.table = table
+        self._actions = {name: QAction(command.text, owner) for name, command in table.items()}
+        for name, command in table.items():
+            action = self._actions[name]
+            action.setShortcuts(QKeySequence.listFromString(command.keys) if command.keys else [])
+            keys = action.shortcut().toString(QKeySequence.SequenceFormat.NativeText)
+            action.setToolTip(f"{command.tip} ({keys})" if keys else command.tip)
+            action.triggered.connect(lambda _=False, run=command.run: session.attempt(run))
+
+    def __getitem__(self, name: str) -> QAction:
+        return self._actions[name]
+
+    def refresh(self) -> None:
+        for name, command in self.table.items():
+            self._actions[name].setEnabled(bool(command.enabled()))
+
+
+def with_file(parent: QWidget, title: str, kinds: str, then: Callable[[Path], object]) -> None:
+    if name := QFileDialog.getOpenFileName(parent, title, filter=f"{kinds};;All files (*)")[0]:
+        then(Path(name))
+
+
+def with_new_file(parent: QWidget, title: str, suffix: str, then: Callable[[Path], object]) -> None:
+    dialog = QFileDialog(parent, title, filter=f"*{suffix}")
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(suffix)
+    if dialog.exec():
+        then(Path(dialog.selectedFiles()[0]))
+
+
+def with_folder(parent: QWidget, title: str, then: Callable[[Path], object]) -> None:
+    if name := QFileDialog.getExistingDirectory(parent, title):
+        then(Path(name))

@@ -1,0 +1,69 @@
+"""Starting the window, and moving between projects."""
+
+import os
+import signal
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from platformdirs import user_data_path
+from PySide6.QtWidgets import QApplication
+
+from echoapp.errors import InputError
+from echoapp.gui import theme
+from echoapp.gui.window import Window
+from echoapp.project.store import SUFFIX, is_project
+
+
+class Launcher:
+    """Keeps one window open, and remembers its project for the next start."""
+
+    def __init__(self, home: Path) -> None:
+        self._default, self._last = home / f"My project{SUFFIX}", home / "last-project"
+        self.window: Window | None = None
+
+    def start(self, paths: Sequence[Path]) -> Window:
+        """Open the project among `paths`, else the last one, and add the other paths to it."""
+        if project := next(filter(is_project, paths), None):
+            window = self._show(project)
+        else:
+            window = self._resume()
+        window.open([path for path in paths if not is_project(path)])
+        return window
+
+    def _resume(self) -> Window:
+        last = Path(os.fsdecode(self._last.read_bytes())) if self._last.exists() else self._default
+        if last == self._default:
+            return self._show(last)
+        try:
+            if not last.exists():
+                raise InputError(f"{last}: the project that was open last is gone")
+            return self._show(last)
+        except InputError as error:
+            window = self._show(self._default)
+            window.session.messages.append(str(error))
+            return window
+
+    def _show(self, project: Path) -> Window:
+        window = Window(project)
+        window.project_chosen.connect(lambda other: window.session.attempt(lambda: self._show(other)))
+        window.show()
+        if self.window:
+            self.window.close()
+            self.window.deleteLater()
+        self.window = window
+        self._last.parent.mkdir(parents=True, exist_ok=True)
+        self._last.write_bytes(os.fsencode(project.resolve()))
+        return window
+
+
+def run(paths: Sequence[Path], *, demo: bool = False) -> None:
+    app = QApplication(["echoapp"])
+    theme.apply(app)
+    signal.signal(signal.SIGINT, lambda *_: app.closeAllWindows())
+    with TemporaryDirectory() as scratch:
+        launcher = Launcher(Path(scratch) if demo else user_data_path("echoapp", appauthor=False))
+        window = launcher.start([Path(scratch, f"Simulated studies{SUFFIX}")] if demo else paths)
+        if demo:
+            window.echo.imports.simulate(Path(scratch))
+        app.exec()

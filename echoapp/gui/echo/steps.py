@@ -1,0 +1,109 @@
+"""The panel on the right: trace, train, review."""
+
+import numpy as np
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox
+
+from echoapp.echo.proposals import Use
+from echoapp.gui.actions import Commands
+from echoapp.gui.echo.results import Results
+from echoapp.gui.widgets import Fold, JobBar, SidePanel, action_button, column, counted, label, row, say
+from echoapp.project.echo_session import EchoSession
+
+_TREND_OVER = 3
+
+
+class Steps(SidePanel):
+    def __init__(self, echo: EchoSession, commands: Commands) -> None:
+        super().__init__()
+        self._echo = echo
+        self.traced, self._trend, self.model, self.learning = (label(style="muted") for _ in range(4))
+        self.trace, self.approve = (
+            action_button(commands["trace"], "Click 3 points"),
+            action_button(commands["approve"], "Approve"),
+        )
+        self.suggestion = action_button(commands["suggested"], style="link")
+        self.train, self.job = (
+            action_button(commands["train"], "Train", "primary"),
+            JobBar(echo.session, commands["cancel"]),
+        )
+        self.self_train = self._switch(
+            "self_train", "Self-training", "Let the model learn from the frames that you look at"
+        )
+        self.reset = action_button(commands["reset"], "Reset", "link")
+        self.results = Results(echo, commands)
+        self._motion = self._switch("motion", "Follow wall motion", "Join each frame's contour to its neighbours'")
+        self._gamma = QDoubleSpinBox(minimum=0, maximum=1, singleStep=0.05, keyboardTracking=False)
+        self._gamma.setToolTip("The confidence that a frame needs for self-training to learn from it")
+        self._gamma.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
+        self._gamma.valueChanged.connect(lambda value: self._change("gamma", value))
+        self._gamma.editingFinished.connect(self._gamma.clearFocus)
+        research = column(row(label("Threshold γ"), self._gamma), self._motion)
+        self.fill(
+            column(
+                label("1  Trace", "heading"),
+                self.traced,
+                row(self.trace, self.approve),
+                self.suggestion,
+                self._trend,
+                label("2  Train", "heading"),
+                self.model,
+                self.train,
+                self.job,
+                label("3  Review", "heading"),
+                row(self.self_train, None, self.reset),
+                self.learning,
+                self.results,
+                None,
+                Fold("Research settings", "The threshold for self-training, and motion", research),
+            )
+        )
+
+    def refresh(self) -> None:
+        echo = self._echo
+        counts = [entry.traced for entry in echo.loops.values() if entry.traced]
+        traced = f"{counted(sum(counts), 'frame')} in {counted(len(counts), 'loop')}"
+        self.traced.setText(traced if counts else "Drag the contour onto the wall, or approve it as it is.")
+        suggested = echo.review.suggested_frame() if echo.review else None
+        self.suggestion.setVisible(suggested is not None)
+        self.suggestion.setText(f"Most useful next: frame {(suggested or 0) + 1}")
+        say(self._trend, self._correction_trend())
+        learned = "The starting model knows simulated echo only."
+        self.model.setText(f"Trained on {counted(echo.trained_on, 'frame')}." if echo.trained_on else learned)
+        self.job.refresh()
+        self.train.setVisible(not echo.session.jobs.job)
+        self.self_train.setChecked(echo.settings.self_train)
+        self._motion.setChecked(echo.settings.motion)
+        if not self._gamma.hasFocus():
+            with QSignalBlocker(self._gamma):
+                self._gamma.setValue(echo.settings.gamma)
+        say(self.learning, self._learning_state())
+        self.results.refresh()
+
+    def _switch(self, setting: str, text: str, tip: str) -> QCheckBox:
+        box = QCheckBox(text, toolTip=tip, focusPolicy=Qt.FocusPolicy.NoFocus)
+        box.clicked.connect(lambda on: self._change(setting, on))
+        return box
+
+    def _change(self, setting: str, value: bool | float) -> None:
+        self._echo.session.attempt(lambda: self._echo.change_settings(**{setting: value}))
+
+    def _correction_trend(self) -> str | None:
+        if len(sizes := self._echo.corrections) < 2 * _TREND_OVER:
+            return None
+        first, latest = np.mean(sizes[:_TREND_OVER]), np.mean(sizes[-_TREND_OVER:])
+        return f"Corrections were {first:.1%} of the ventricle's length at first, and are {latest:.1%} now."
+
+    def _learning_state(self) -> str | None:
+        review = self._echo.review
+        if not review or not review.proposals:
+            return None
+        if not self._echo.settings.self_train:
+            return "Off: these are the trained model's contours."
+        learned = int((review.proposals.use == Use.LEARNED).sum())
+        if not review.proposals.settled:
+            return f"Learning from {counted(learned, 'frame')}…" if learned else "Working…"
+        if learned:
+            return f"Learned from {learned} of {counted(len(review.loop.cine), 'frame')}."
+        unseen = len(review.seen) < len(review.loop.cine)
+        return "Play or scrub, and the model learns this loop." if unseen else "Too few confident frames to learn from."

@@ -1,0 +1,140 @@
+"""Small parts that every workspace is built from."""
+
+from collections.abc import Callable
+
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QAction
+from PySide6.QtWidgets import (
+    QBoxLayout,
+    QFrame,
+    QHBoxLayout,
+    QLabel,
+    QLayout,
+    QProgressBar,
+    QPushButton,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+
+from echoapp.project.session import Session
+
+
+def label(text: str = "", style: str = "") -> QLabel:
+    """Wrapping text that is never read as markup, so that it can show names from files."""
+    widget = QLabel(text)
+    widget.setObjectName(style)
+    widget.setTextFormat(Qt.TextFormat.PlainText)
+    widget.setWordWrap(True)
+    return widget
+
+
+def say(widget: QLabel, text: str | None) -> None:
+    """Set a label's text, and hide it when there is none."""
+    widget.setText(text or "")
+    widget.setVisible(bool(text))
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def button(text: str, tip: str, on_click: Callable[[], object], style: str = "") -> QPushButton:
+    """A button that leaves the keyboard to the shortcuts."""
+    widget = QPushButton(text)
+    widget.setObjectName(style)
+    widget.setToolTip(tip)
+    widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+    widget.clicked.connect(lambda: on_click())
+    return widget
+
+
+def action_button(action: QAction, text: str = "", style: str = "") -> QPushButton:
+    """A button that triggers an action, and is enabled with it."""
+    widget = button(text or action.text(), action.toolTip(), action.trigger, style)
+    action.enabledChanged.connect(widget.setEnabled)
+    return widget
+
+
+def row(*items: QWidget | QLayout | None) -> QBoxLayout:
+    """Side by side. `None` takes up the spare room."""
+    return _filled(QHBoxLayout(), items)
+
+
+def column(*items: QWidget | QLayout | None) -> QBoxLayout:
+    return _filled(QVBoxLayout(), items)
+
+
+def holding(layout: QLayout) -> QWidget:
+    widget = QWidget()
+    widget.setLayout(layout)
+    return widget
+
+
+def _filled(layout: QBoxLayout, items: tuple[QWidget | QLayout | None, ...]) -> QBoxLayout:
+    layout.setContentsMargins(0, 0, 0, 0)
+    for item in items:
+        if item is None:
+            layout.addStretch()
+        elif isinstance(item, QLayout):
+            layout.addLayout(item)
+        else:
+            layout.addWidget(item)
+    return layout
+
+
+class SidePanel(QScrollArea):
+    """The controls on the right, which scroll on a small screen."""
+
+    def fill(self, layout: QBoxLayout) -> None:
+        layout.setContentsMargins(12, 2, 12, 8)
+        self.setWidget(holding(layout))
+        self.setWidgetResizable(True)
+        self.setFixedWidth(290)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+
+
+class Fold(QWidget):
+    """Controls that stay out of sight until their title is clicked."""
+
+    def __init__(self, title: str, tip: str, content: QLayout) -> None:
+        super().__init__()
+        self._title, self._content = title, holding(content)
+        self.toggle = button(f"▸ {title}", tip, self._flip, "link")
+        self._content.hide()
+        self.setLayout(column(self.toggle, self._content))
+
+    def _flip(self) -> None:
+        self._content.setVisible(self._content.isHidden())
+        self.toggle.setText(f"{'▸' if self._content.isHidden() else '▾'} {self._title}")
+
+
+class JobBar(QWidget):
+    """The running job's progress, with its Cancel button."""
+
+    def __init__(self, session: Session, cancel: QAction) -> None:
+        super().__init__()
+        self._session, self._name, self._bar = session, label(style="muted"), QProgressBar(textVisible=False)
+        self.cancel = action_button(cancel, "Cancel")
+        self.setLayout(row(column(self._name, self._bar), self.cancel))
+
+    def refresh(self) -> None:
+        self.setVisible((job := self._session.jobs.job) is not None)
+        if job:
+            self._name.setText(f"{job.name}…")
+            self._bar.setValue(round(100 * job.share))
+
+
+class Banner(QFrame):
+    """A message across the window that blocks nothing."""
+
+    def __init__(self, style: str, *buttons: QPushButton) -> None:
+        super().__init__()
+        self.setObjectName(style)
+        self.text = label()
+        layout = row(self.text, *buttons)
+        layout.setStretch(0, 1)
+        layout.setContentsMargins(12, 6, 8, 6)
+        self.setLayout(layout)
+        self.hide()

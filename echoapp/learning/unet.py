@@ -1,0 +1,82 @@
+"""A small U-Net, shaped for seconds of training on a CPU."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Self
+
+import numpy as np
+import torch
+from torch import nn
+from torch.nn import functional
+from torch.nn.utils.fusion import fuse_conv_bn_eval
+
+from echoapp.learning.devices import best_device
+
+
+class _Block(nn.Module):
+    def __init__(self, inputs: int, outputs: int, *, halve: bool = False, normalised: bool) -> None:
+        super().__init__()
+        self.conv = nn.Conv2d(inputs, outputs, 4 if halve else 3, stride=1 + halve, padding=1, bias=not normalised)
+        self.norm: nn.Module = nn.BatchNorm2d(outputs) if normalised else nn.Identity()
+
+    def forward(self, features: torch.Tensor) -> torch.Tensor:
+        return self.norm(self.conv(features)).relu_()
+
+
+class UNet(nn.Module):
+    """Maps pictures to `outputs` maps at half their resolution, and to `scores` numbers for each whole picture.
+
+    Two coordinate channels tell the network where it is, and each level halves the resolution, so sides must be
+    multiples of `2 ** len(widths)`. Batch normalisation, which training from scratch needs, is `normalised`; `fold`
+    then merges it into the convolutions, which are faster without it and can be fine-tuned on a handful of pictures.
+    """
+
+    def __init__(
+        self, widths: Sequence[int], *, inputs: int = 1, outputs: int, scores: int = 1, normalised: bool = False
+    ) -> None:
+        super().__init__()
+        self.down = nn.ModuleList(
+            nn.Sequential(
+                _Block(before, width, halve=True, normalised=normalised), _Block(width, width, normalised=normalised)
+            )
+            for before, width in pairwise([inputs + 2, *widths])
+        )
+        self.context = nn.Linear(widths[-1], widths[-1])
+        self.narrow = nn.ModuleList(nn.Conv2d(wide, width, 1) for width, wide in pairwise(widths))
+        self.up = nn.ModuleList(_Block(width, width, normalised=normalised) for width in widths[:-1])
+        self.maps = nn.Conv2d(widths[0], outputs, 1)
+        self.scores = nn.Linear(widths[-1], scores)
+
+    def forward(self, pictures: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
+        count, _, rows, columns = pictures.shape
+        axes = [torch.linspace(-1, 1, size, device=pictures.device) for size in (rows, columns)]
+        coordinates = torch.stack(torch.meshgrid(*axes, indexing="ij")).expand(count, -1, -1, -1)
+        features = torch.cat([pictures, coordinates], dim=1).contiguous(memory_format=torch.channels_last)
+        skips = []
+        for level in self.down:
+            features = level(features)
+            skips.append(features)
+        summary = skips.pop().mean(dim=(2, 3))
+        features = features + self.context(summary)[..., None, None]
+        for narrow, block in zip(self.narrow[::-1], self.up[::-1], strict=True):
+            features = block(functional.interpolate(narrow(features), scale_factor=2) + skips.pop())
+        return self.maps(features).contiguous(), self.scores(summary)
+
+    def fold(self) -> None:
+        """Merge batch normalisation into the convolutions."""
+        for block in self.eval().modules():
+            if isinstance(block, _Block) and isinstance(block.norm, nn.BatchNorm2d):
+                block.conv, block.norm = fuse_conv_bn_eval(block.conv, block.norm), nn.Identity()
+
+    def to_arrays(self, prefix: str) -> dict[str, np.ndarray]:
+        """The weights, for a model file."""
+        return {prefix + name: value.cpu().contiguous().numpy() for name, value in self.state_dict().items()}
+
+    def load_arrays(self, arrays: Mapping[str, np.ndarray], prefix: str) -> Self:
+        """Take the weights that `to_arrays` gave, and get ready to run."""
+        self.load_state_dict({name: torch.tensor(arrays[prefix + name]) for name in self.state_dict()})
+        return self.placed().eval()
+
+    def placed(self) -> Self:
+        """Move to the best device, in the memory layout that is fastest there."""
+        return self.to(best_device(), memory_format=torch.channels_last)  # type: ignore[call-overload]

@@ -1,0 +1,1 @@
+"""A simulated beating heart with known contours and volumes, and renderers that image it."""

@@ -1,0 +1,95 @@
+"""One open loop: the frame on screen, a person's contours, the model's proposals and the figures."""
+
+import hashlib
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from echoapp import __version__
+from echoapp.echo.beats import Beat
+from echoapp.echo.measurements import Measurement, measure
+from echoapp.echo.proposals import Proposals, Settings, Situation
+from echoapp.geometry import contour as contours
+from echoapp.project.echo_store import Origin, Tracing
+from echoapp.project.loaded_loop import LoadedLoop
+
+_MIN_PRESENCE_SHOWN = 0.05
+
+
+@dataclass(kw_only=True, eq=False)
+class Review:
+    id: int
+    loop: LoadedLoop
+    tracings: dict[int, Tracing]
+    frame: int = 0
+    seen: frozenset[int] = frozenset()
+    proposals: Proposals | None = None
+    """In screen pixels."""
+    measurement: Measurement | None = None
+    fitting: dict[int, np.ndarray] = field(default_factory=dict)
+    """Rough contours, by frame, that the model is still fitting to the wall."""
+
+    def contour(self, frame: int) -> np.ndarray | None:
+        """What a frame shows: a person's contour, else the model's if it recognised anything."""
+        return self.tracings[frame].contour_px if frame in self.tracings else self.proposal(frame)
+
+    def proposal(self, frame: int) -> np.ndarray | None:
+        if self.proposals is None or not self.proposals.presence[frame] >= _MIN_PRESENCE_SHOWN:
+            return None
+        return self.proposals.contours[frame]
+
+    def tracing(self, frame: int, contour_px: np.ndarray, origin: Origin) -> Tracing:
+        """A new contour for a frame, which remembers how far it lies from the model's."""
+        size = np.array(self.loop.cine.pixel_size)
+        earlier, correction = self.tracings.get(frame), None
+        shown = self.contour(frame)
+        if shown is not None and origin != "imported" and (not earlier or earlier.correction is not None):
+            moved = contours.mean_distance(shown * size, contour_px * size) / contours.length_of(contour_px * size)
+            correction = float(moved) + (earlier and earlier.correction or 0)
+        example = self.loop.example(frame, contour_px)
+        return Tracing(contour_px=contour_px.copy(), origin=origin, example=example, correction=correction)
+
+    def situation(self, settings: Settings) -> Situation:
+        pinned = {frame: tracing.example.contours[0] for frame, tracing in self.tracings.items()}
+        return Situation(
+            settings=settings, seen=self.seen, pinned=pinned, colour_flow=self.loop.colour_flow, focus=self.frame
+        )
+
+    def inputs(self, settings: Settings, model_version: int) -> str:
+        """A digest of everything that the settled proposals depend on."""
+        digest = hashlib.sha256(
+            repr((__version__, model_version, settings, sorted(self.seen) * settings.self_train)).encode()
+        )
+        for frame, tracing in sorted(self.tracings.items()):
+            digest.update(np.append(tracing.contour_px, frame).tobytes())
+        return digest.hexdigest()
+
+    def remeasure(self, beats: list[Beat] | None) -> None:
+        self.measurement = None
+        if self.proposals and self.proposals.complete:
+            by_hand = {frame: tracing.contour_px for frame, tracing in self.tracings.items()}
+            loop = self.loop
+            self.measurement = measure(
+                loop.cine, self.proposals, colour_flow=loop.colour_flow, by_hand=by_hand, beats=beats
+            )
+
+    def beats(self) -> list[Beat]:
+        found = self.measurement.figures.beats if self.measurement else ()
+        return [Beat(beat.ed_frame, beat.es_frame, beat.included) for beat in found]
+
+    def beats_with(self, phase: str) -> list[Beat]:
+        """The beats, with the frame on screen as the `ed` or `es` of the one that it belongs to."""
+        beats = self.beats() or [Beat(self.frame, self.frame)]
+        nearest = min(beats, key=lambda beat: abs(getattr(beat, phase) - self.frame))
+        return [replace(beat, **{phase: self.frame}) if beat is nearest else beat for beat in beats]  # type: ignore[arg-type]
+
+    def suggested_frame(self) -> int | None:
+        """The frame whose tracing should help most: a doubtful one far from those traced, and ED or ES before others."""
+        if not self.proposals or not self.proposals.complete or len(self.tracings) == len(self.loop.cine):
+            return None
+        frames = np.arange(len(self.loop.cine))
+        gain = 1.2 - self.proposals.confidence
+        gain[[end for beat in self.beats() for end in (beat.ed, beat.es)]] *= 2
+        for traced in self.tracings:
+            gain *= 1 - np.exp(-np.abs(frames - traced) / 8)
+        return int(gain.argmax())

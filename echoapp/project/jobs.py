@@ -1,0 +1,99 @@
+"""Long jobs, one at a time, in a process apart from the one that draws contours."""
+
+import pkgutil
+import time
+import traceback
+from collections.abc import Callable
+from dataclasses import dataclass
+from queue import SimpleQueue
+from typing import Any
+
+from echoapp.errors import Cancelled, InputError
+from echoapp.project.worker import Worker, WorkerDied
+
+_REPORT_EVERY_S = 0.04
+
+
+@dataclass(kw_only=True)
+class Job:
+    """`target`, as `module:function`, is called with `arguments` and then a function `report(share, partial=None)`."""
+
+    name: str
+    target: str
+    arguments: tuple
+    on_result: Callable[[Any], None]
+    on_partial: Callable[[Any], None] | None = None
+    share: float = 0.0
+
+
+class JobRunner:
+    """A job has an effect only through `on_result`, so one that fails or is cancelled changes nothing."""
+
+    def __init__(self) -> None:
+        self.job: Job | None = None
+        self._worker: Worker | None = None
+        self._number = 0
+
+    def start(self, job: Job) -> None:
+        if self.job:
+            raise InputError(f"{self.job.name} is still running. Wait for it, or cancel it.")
+        self._worker = self._worker or Worker(f"{__name__}:serve")
+        self.job, self._number = job, self._number + 1
+        self._worker.send((self._number, job.target, job.arguments))
+
+    def cancel(self) -> None:
+        if self.job and self._worker:
+            self._worker.send(())
+        self.job = None
+
+    def poll(self) -> bool:
+        """Deliver what the job has sent, and say whether there was anything. A failure is raised as `InputError`."""
+        if not (job := self.job) or not self._worker:
+            return False
+        try:
+            messages = [message[1:] for message in self._worker.receive() if message[0] == self._number]
+        except WorkerDied:
+            self.close()
+            messages = [("failed", "its process ended unexpectedly")]
+        for kind, content in messages:
+            if kind == "progress":
+                job.share, partial = content
+                if job.on_partial and partial is not None:
+                    job.on_partial(partial)
+                continue
+            self.job = None
+            if kind == "failed":
+                raise InputError(f"{job.name} failed, and nothing was changed: {content}")
+            job.on_result(content)
+        return bool(messages)
+
+    def close(self) -> None:
+        if self._worker:
+            self._worker.close()
+        self._worker = self.job = None
+
+
+def serve(inbox: SimpleQueue, send: Callable[[object], None]) -> None:
+    """The worker's side. Any new message cancels the job that is running."""
+    number, last_report = 0, 0.0
+
+    def report(share: float, partial: object = None) -> None:
+        nonlocal last_report
+        if not inbox.empty():
+            raise Cancelled
+        if time.monotonic() - last_report > _REPORT_EVERY_S:
+            last_report = time.monotonic()
+            send((number, "progress", (share, partial)))
+
+    while True:
+        if not (message := inbox.get()):
+            continue
+        number, target, arguments = message
+        try:
+            send((number, "result", pkgutil.resolve_name(target)(*arguments, report)))
+        except Cancelled:
+            continue
+        except Exception as error:
+            if not isinstance(error, InputError):
+                traceback.print_exc()
+            send((number, "failed", str(error) or type(error).__name__))

@@ -1,0 +1,51 @@
+"""A loop as read from its file, with all that follows from its pixels."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import cv2
+import numpy as np
+
+from echoapp.echo.model import Examples
+from echoapp.echo.sector import Sector
+from echoapp.formats.echo import read_cine
+from echoapp.formats.files import name_of
+from echoapp.geometry.cine import Cine
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedLoop:
+    path: Path
+    cine: Cine
+    sector: Sector
+    scans: np.ndarray
+    colour_flow: bool
+    digest: str
+    """Of the decoded pixels, so that a loop is known again under any name."""
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        cine = read_cine(path)
+        sector = Sector.find(cine)
+        digest = hashlib.sha256(np.ascontiguousarray(cine.frames).data).hexdigest()
+        return cls(path, cine, sector, sector.scans(cine), sector.shows_colour_flow(cine), digest)
+
+    @property
+    def name(self) -> str:
+        return name_of(self.path).encode(errors="replace").decode()
+
+    @property
+    def study(self) -> str | None:
+        return self.cine.study and hashlib.sha256(self.cine.study.encode()).hexdigest()
+
+    @property
+    def thumbnail(self) -> bytes:
+        """A PNG of the sector alone."""
+        small = cv2.resize(self.scans[0], None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+        return cv2.imencode(".png", small)[1].tobytes()
+
+    def example(self, frame: int, contour_px: np.ndarray) -> Examples:
+        """A frame and its contour, as models learn from them."""
+        return Examples(self.scans[[frame]], self.sector.contour_to_scan(contour_px)[None])

@@ -1,0 +1,44 @@
+-- The project format, version 1. Blobs of arrays are safetensors, and times are ISO 8601 in UTC.
+
+CREATE TABLE settings (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+
+CREATE TABLE models (
+    id INTEGER PRIMARY KEY AUTOINCREMENT,  -- the model's version, never reused
+    kind TEXT NOT NULL,                    -- 'echo' or 'mr'
+    made_at TEXT NOT NULL,
+    note TEXT NOT NULL,                    -- JSON: what it was trained on
+    content BLOB NOT NULL                  -- a model file
+);
+
+CREATE TABLE loops (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    path BLOB NOT NULL,                    -- the image file, which is not copied
+    digest TEXT NOT NULL UNIQUE,           -- SHA-256 of the decoded pixels
+    study TEXT,                            -- SHA-256 of the DICOM study's UID
+    frames INTEGER NOT NULL,
+    thumbnail BLOB NOT NULL,               -- PNG
+    removed INTEGER NOT NULL DEFAULT 0,    -- hidden from the list and from training, until it is opened again
+    beats TEXT,                            -- JSON [[ed, es, included], ...] where a person set them
+    partner INTEGER REFERENCES loops,      -- the other view, for biplane volumes
+    summary TEXT                           -- JSON: the last EF, its mean contours and its model's version
+);
+
+-- Contours that a person set. A model never writes here.
+CREATE TABLE contours (
+    loop INTEGER NOT NULL REFERENCES loops,
+    frame INTEGER NOT NULL,
+    origin TEXT NOT NULL,                  -- 'traced', 'approved' or 'imported'
+    made_at TEXT NOT NULL,
+    correction REAL,                       -- mean distance from the proposal, as a share of the ventricle's length
+    points BLOB NOT NULL,                  -- contour_px
+    example BLOB NOT NULL,                 -- scan and contour: the frame as training sees it
+    PRIMARY KEY (loop, frame)
+);
+
+-- A model's last contours for each loop, so that reopening shows what closing left.
+CREATE TABLE proposals (
+    loop INTEGER PRIMARY KEY REFERENCES loops,
+    inputs TEXT NOT NULL,                  -- a digest of everything that they depend on
+    arrays BLOB NOT NULL
+);
