@@ -42,3 +42,23 @@ CREATE TABLE proposals (
     inputs TEXT NOT NULL,                  -- a digest of everything that they depend on
     arrays BLOB NOT NULL
 );
+
+CREATE TABLE mr_studies (
+    id INTEGER PRIMARY KEY,
+    name TEXT NOT NULL,
+    path BLOB NOT NULL,                    -- the volume or the folder, which is not copied
+    digest TEXT NOT NULL UNIQUE,           -- SHA-256 of the decoded pixels and their geometry
+    thumbnail BLOB NOT NULL,               -- PNG
+    removed INTEGER NOT NULL DEFAULT 0,
+    chosen TEXT NOT NULL,                  -- JSON: the indices of the stacks to fit
+    reference BLOB                         -- the path of a label volume to score fits against
+);
+
+-- A fit holds its own surfaces, so it can be shown after its model has been replaced.
+CREATE TABLE mr_fits (
+    id INTEGER PRIMARY KEY,
+    study INTEGER NOT NULL REFERENCES mr_studies,
+    made_at TEXT NOT NULL,
+    details TEXT NOT NULL,                 -- JSON: settings, phase, model version, labels, energy, time, volumes
+    arrays BLOB NOT NULL                   -- pose, weights, vertices and faces
+);

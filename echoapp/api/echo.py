@@ -89,7 +89,7 @@ def segment(
     motion: bool = True,
     gamma: float = DEFAULT_GAMMA,
 ) -> Segmentation:
-    """Contour and measure a loop or still, as the window does once every frame has been seen. `model` is not changed."""
+    """Contour and measure a loop or still, as the window does once every frame has been seen."""
     if not 0 <= gamma <= 1:
         raise InputError(f"gamma is a confidence from 0 to 1, not {gamma}")
     loop = LoadedLoop.read(Path(path))

@@ -9,13 +9,10 @@ import typer
 from typer import Argument, Option
 
 from echoapp.cli.console import progress_bar, run_batch
+from echoapp.cli.options import Effort, ModelIn, ModelOut, ResultsOut, Seed
 from echoapp.echo.proposals import DEFAULT_GAMMA
 
 app = typer.Typer(help="Train on traced echo frames and contour loops.", no_args_is_help=True)
-
-ModelOption = Annotated[Path | None, Option(help="A trained model. Without it, the starting model is used.")]
-ModelOut = Annotated[Path, Option(help="The model file to write.")]
-Seed = Annotated[int, Option(min=0, help="Seeds the random draws.")]
 
 
 @app.command()
@@ -35,8 +32,8 @@ def train(
 @app.command()
 def segment(
     files: Annotated[list[Path], Argument(help="Loops or stills.")],
-    out: Annotated[Path, Option(help="The folder for NAME_seg.nii.gz and NAME.json.")],
-    model: ModelOption = None,
+    out: ResultsOut,
+    model: ModelIn = None,
     self_train: Annotated[bool, Option(help="Let the model teach itself on each loop.")] = True,
     motion: Annotated[bool, Option(help="Use each frame's neighbours.")] = True,
     gamma: Annotated[float, Option(min=0, max=1, help="The confidence needed to learn from a frame.")] = DEFAULT_GAMMA,
@@ -53,7 +50,7 @@ def segment(
 
 
 @app.command()
-def biplane(four_chamber: Path, two_chamber: Path, model: ModelOption = None) -> None:
+def biplane(four_chamber: Path, two_chamber: Path, model: ModelIn = None) -> None:
     """Print biplane volumes, and each view's own figures, as JSON."""
     from echoapp import NOTICE
     from echoapp.api import echo
@@ -67,7 +64,7 @@ def biplane(four_chamber: Path, two_chamber: Path, model: ModelOption = None) ->
 @app.command()
 def pretrain(
     out: ModelOut,
-    effort: Annotated[float, Option(min=0.001, help="Scales the number of hearts and of steps.")] = 1.0,
+    effort: Effort = 1.0,
     seed: Seed = 0,
 ) -> None:
     """Rebuild the starting model from simulated echo."""

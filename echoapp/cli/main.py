@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from echoapp import NOTICE
-from echoapp.cli import echo
+from echoapp.cli import echo, mr
 from echoapp.cli.console import complain
 from echoapp.errors import InputError
 
@@ -19,6 +19,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 app.add_typer(echo.app, name="echo")
+app.add_typer(mr.app, name="mr")
 
 
 @app.command("open")

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from echoapp.echo import confidence, motion
+from echoapp.echo import confidence
 from echoapp.echo.model import Detections, EchoModel, Examples
+from echoapp.echo.motion import Motion
 from echoapp.echo.proposals import Proposals, Situation, Use
 from echoapp.echo.self_training import SelfTraining
 
@@ -27,7 +28,7 @@ class LoopAnalysis:
     def __init__(self, model: EchoModel, scans: np.ndarray, situation: Situation) -> None:
         self._supervised, self._scans, self._situation = model, scans, situation
         self._detected = Detections.blank(len(scans))
-        self._flows: list[np.ndarray] = []
+        self._motion = Motion(scans)
         self._learned: Detections | None = None
         self._work = self._all_steps()
         self.settled = False
@@ -62,8 +63,8 @@ class LoopAnalysis:
             frames = missing[np.argsort(np.abs(missing - focus))[: 1 if focus in missing else _CHUNK]]
             self._detected.put(frames, self._supervised.detect(self._scans[frames]))
             yield replace(self._proposals(self._detected), complete=False)
-        while self._situation.settings.motion and (done := len(self._flows)) < len(self._scans) - 1:
-            self._flows.append(motion.flow_between(self._scans[done], self._scans[done + 1]))
+        while self._situation.settings.motion and not self._motion.complete:
+            self._motion.advance()
             yield None
         proposals = self._proposals(self._joined(self._learned or self._detected))
         yield proposals
@@ -111,7 +112,7 @@ class LoopAnalysis:
             found = replace(found, presence=np.ones_like(found.presence))
         else:
             found = Detections(found.contours, np.maximum(found.doubt, self._detected.doubt), self._detected.presence)
-        return motion.fused(found, self._flows if self._situation.settings.motion else [], self._situation.pinned)
+        return self._motion.fused(found, self._situation.pinned) if self._situation.settings.motion else found
 
     def _proposals(self, found: Detections) -> Proposals:
         if self._situation.colour_flow:

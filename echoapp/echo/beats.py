@@ -1,6 +1,7 @@
 """Finding the beats of a loop in its volume curve."""
 
 from dataclasses import dataclass
+from itertools import pairwise
 
 import numpy as np
 
@@ -25,9 +26,7 @@ def find_beats(volumes: np.ndarray, times_ms: np.ndarray | None) -> list[Beat]:
     if len(volumes) < _MIN_FRAMES or np.ptp(volumes) < _MIN_SWING * volumes.max():
         return []
     turns = _turning_points(volumes)
-    strokes = [
-        (start, end) for start, end in zip(turns, turns[1:], strict=False) if _is_whole(volumes, times_ms, start, end)
-    ]
+    strokes = [(start, end) for start, end in pairwise(turns) if _is_whole(volumes, times_ms, start, end)]
     beats = [Beat(start, end) for start, end in strokes if volumes[start] > volumes[end]]
     return beats or [Beat(end, start) for start, end in strokes]
 

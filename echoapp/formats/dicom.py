@@ -20,7 +20,7 @@ def looks_like_dicom(path: Path) -> bool:
 
 
 @contextmanager
-def dicom_image(path: Path) -> Iterator[pydicom.Dataset]:
+def dicom_file(path: Path) -> Iterator[pydicom.Dataset]:
     """The data set, with its pixels left on disk until used. Failures inside are blamed on the file.
 
     Scanners break the standard's rules on values in many harmless ways, so pydicom's warnings are silenced.
@@ -33,15 +33,15 @@ def dicom_image(path: Path) -> Iterator[pydicom.Dataset]:
         dataset = pydicom.dcmread(path, force=True, defer_size="64 KB")
         if "TransferSyntaxUID" not in dataset.file_meta:
             dataset.file_meta.TransferSyntaxUID = ImplicitVRLittleEndian
-        if "PixelData" not in dataset:
-            raise InputError("this DICOM file holds no picture, or is truncated")
-        check_size(
-            planes=frame_count(dataset),
-            rows=dataset.Rows,
-            columns=dataset.Columns,
-            bytes_per_pixel=3 if dataset.PhotometricInterpretation[:4] != "MONO" else -(-dataset.BitsAllocated // 8),
-        )
         yield dataset
+
+
+def check_picture(dataset: pydicom.Dataset) -> None:
+    """Refuse a file with no pixels, or with more than could be real."""
+    if "PixelData" not in dataset:
+        raise InputError("this DICOM file holds no picture, or is truncated")
+    depth = -(-dataset.BitsAllocated // 8) if dataset.PhotometricInterpretation.startswith("MONO") else 3
+    check_size(planes=frame_count(dataset), rows=dataset.Rows, columns=dataset.Columns, bytes_per_pixel=depth)
 
 
 def frame_count(dataset: pydicom.Dataset) -> int:

@@ -8,7 +8,7 @@ from pydicom.pixels import apply_color_lut, get_decoder, iter_pixels
 from pydicom.uid import JPEGBaseline8Bit
 
 from echoapp.errors import InputError
-from echoapp.formats.dicom import dicom_image, frame_count
+from echoapp.formats.dicom import check_picture, dicom_file, frame_count
 from echoapp.geometry.cine import Cine
 
 _FORMAT_2D, _UNIT_CM = 1, 3
@@ -17,7 +17,8 @@ _OVERSHOOT_PX = 4
 
 
 def read_cine(path: Path) -> Cine:
-    with dicom_image(path) as dataset:
+    with dicom_file(path) as dataset:
+        check_picture(dataset)
         if (modality := dataset.get("Modality")) in ("MR", "CT", "PT", "NM", "XA", "CR", "DX"):
             raise InputError(f"this is {modality}, not ultrasound")
         spacing, region = _calibration(dataset)

@@ -38,7 +38,7 @@ def info(path: Path | str) -> dict[str, object]:
 
 
 def read_mask_contours(path: Path, cine: Cine) -> dict[int, np.ndarray]:
-    """The contour of each labelled frame in a mask of `cine`. The cavity is label 1, or 255 in a black and white mask."""
+    """The contour of each labelled frame in a mask of `cine`. The cavity is 1, or 255 in black and white."""
     from echoapp.formats import volumes
 
     with blamed_on(path):

@@ -23,7 +23,7 @@ def suffix_of(path: Path) -> str:
 
 def name_of(path: Path) -> str:
     """The name without its format's extension."""
-    return path.name.removesuffix(suffix_of(path))
+    return (path.resolve().name if path.name in ("", "..") else path.name).removesuffix(suffix_of(path))
 
 
 def is_volume(path: Path) -> bool:

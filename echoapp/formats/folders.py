@@ -41,11 +41,13 @@ def images_in(folder: Path) -> Iterator[Path]:
                 yield path
 
 
-def labelled_pairs(folder: Path) -> list[tuple[Path | None, Path]]:
-    """Each label file in a folder, after its image if it has one."""
+def labelled_pairs(folder: Path, *, every_image: bool = False) -> list[tuple[Path | None, Path]]:
+    """Each label file in a folder, after its image if it has one. With `every_image`, none may lack labels."""
     paths = list(images_in(folder))
     images = {path.with_name(name_of(path) + _LABELS): path for path in paths if not is_labels(path)}
     pairs = [(images.get(path.with_name(name_of(path))), path) for path in paths if is_labels(path)]
     if not pairs:
         raise InputError(f"{folder}: no labels were found; an image NAME.ext needs its labels in NAME_gt.ext")
+    if every_image and (bare := sorted(set(images.values()) - {image for image, _ in pairs})):
+        raise InputError(f"{bare[0]}: its label file, {name_of(bare[0])}{_LABELS}{suffix_of(bare[0])}, is missing")
     return pairs

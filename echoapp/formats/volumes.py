@@ -9,26 +9,33 @@ import numpy as np
 import SimpleITK as sitk
 
 from echoapp.errors import InputError
-from echoapp.formats.files import blamed_on, check_size, replacing
+from echoapp.formats.files import blamed_on, check_size, name_of, replacing
 from echoapp.geometry.cine import Cine, Grid, to_bytes
+from echoapp.geometry.stack import Stack
 
 _NIFTI_SECONDS, _NIFTI_MILLISECONDS = 8, 16
+_LONE_SLICE_MM = 8
 
 sitk.ProcessObject.SetGlobalWarningDisplay(False)
+
+
+def looks_like_mr(path: Path) -> bool:
+    """These formats name no modality. MR has coarse pixels and a third axis in real millimetres; echo has neither."""
+    with blamed_on(path):
+        spacing = _header(path).GetSpacing()
+    return (
+        len(spacing) > 2
+        and spacing[:3] != (1, 1, 1)
+        and min(spacing[:2]) > 0.6
+        and spacing[2] <= 20
+        and (spacing[2] != 1 or spacing[0] > 0.9)
+    )
 
 
 def read_image(path: Path) -> sitk.Image:
     """The whole image, checked for size and completeness."""
     with blamed_on(path):
-        path.open("rb").close()
-        reader = sitk.ImageFileReader()
-        reader.SetFileName(str(path))
-        try:
-            reader.ReadImageInformation()
-        except RuntimeError as error:
-            raise InputError(
-                "this is not an image in the format that its name says, or its header is damaged"
-            ) from error
+        reader = _header(path)
         columns, rows, *planes = reader.GetSize()
         depth = reader.GetNumberOfComponents() * sitk.Image([1, 1], reader.GetPixelID()).GetSizeOfPixelComponent()
         check_size(planes=math.prod(planes), rows=rows, columns=columns, bytes_per_pixel=depth)
@@ -71,6 +78,35 @@ def read_cine(path: Path) -> Cine:
     )
 
 
+def read_stack(path: Path) -> Stack:
+    """An MR plane, stack or volume, with its phases if it has a fourth axis. ITK gives LPS for every format."""
+    image = read_image(path)
+    if image.GetNumberOfComponentsPerPixel() > 1 or (dimensions := image.GetDimension()) > 4:
+        raise InputError(f"{path}: this is a colour or vector image, not MR")
+    used = min(dimensions, 3)
+    affine = np.diag([1, 1, _LONE_SLICE_MM, 0.0])[:3]
+    affine[:used, :used] = (np.reshape(image.GetDirection(), (dimensions, -1)) * image.GetSpacing())[:used, :used]
+    affine[:used, 3] = image.GetOrigin()[:used]
+    pixels = sitk.GetArrayFromImage(image).reshape((*image.GetSize(), 1, 1)[3::-1])
+    if pixels.dtype.kind == "f":
+        pixels = np.nan_to_num(pixels.astype(np.float32), copy=False, posinf=0, neginf=0)
+    return Stack(name=name_of(path), pixels=pixels, affine=affine, grid=grid_of(image) if dimensions < 4 else None)
+
+
+def write_stack(path: Path, stack: Stack) -> None:
+    count = 3 + (len(stack.pixels) > 1)
+    direction = np.eye(4)
+    direction[:3, :3] = stack.affine[:, :3] / stack.spacing_mm
+    left, _, right = np.linalg.svd(direction)
+    grid = stack.grid or Grid(
+        size=stack.pixels.shape[::-1][:count],
+        spacing=(*stack.spacing_mm, 1.0)[:count],
+        origin=(*stack.affine[:, 3], 0.0)[:count],
+        direction=tuple((left @ right)[:count, :count].ravel()),
+    )
+    write_bytes(path, stack.pixels, grid)
+
+
 def write_cine(path: Path, cine: Cine) -> None:
     """A grey loop with its scale and timing, on NIfTI's fourth axis."""
     grid = Grid(
@@ -91,6 +127,17 @@ def write_bytes(path: Path, pixels: np.ndarray, grid: Grid) -> None:
     with replacing(path) as draft:
         draft.touch()
         sitk.WriteImage(image, draft)
+
+
+def _header(path: Path) -> sitk.ImageFileReader:
+    path.open("rb").close()
+    reader = sitk.ImageFileReader()
+    reader.SetFileName(str(path))
+    try:
+        reader.ReadImageInformation()
+    except RuntimeError as error:
+        raise InputError("this is not an image in the format that its name says, or its header is damaged") from error
+    return reader
 
 
 def _check_length(path: Path, expected: int) -> None:

@@ -62,6 +62,11 @@ def from_wall(wall: np.ndarray) -> np.ndarray:
     return np.vstack([resample(fine[: apex + 1], APEX + 1), resample(fine[apex:], APEX + 1)[1:]])
 
 
+def evened(line: np.ndarray) -> np.ndarray:
+    """A contour whose points have drifted, spaced evenly again without cutting its curves."""
+    return from_wall(smoothed(line))
+
+
 def normals(contour: np.ndarray) -> np.ndarray:
     """Outward unit normals of contours `(..., points, 2)`."""
     tangent = np.gradient(contour, axis=-2)

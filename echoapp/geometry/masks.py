@@ -9,16 +9,21 @@ _OUTLINE_POINTS = 200
 _MIN_PIXELS = 30
 
 
-def rasterise(polygon_px: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
-    """A boolean mask of the pixels whose centres lie inside a polygon."""
-    start, end = polygon_px, np.roll(polygon_px, -1, axis=0)
+def winding(segments_px: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """How often closed outlines, given as segments `(count, 2, 2)` in any order, run clockwise round each pixel."""
+    start, end = segments_px[:, 0], segments_px[:, 1]
     y = np.arange(shape[0])[:, None]
     rows, edges = np.nonzero((start[:, 1] <= y) != (end[:, 1] <= y))
     start, step = start[edges], (end - start)[edges]
     x = start[:, 0] + (rows - start[:, 1]) * step[:, 0] / step[:, 1]
-    crossings = np.zeros((shape[0], shape[1] + 1), np.uint8)
-    np.bitwise_xor.at(crossings, (rows, np.clip(np.ceil(x), 0, shape[1]).astype(int)), 1)
-    return np.bitwise_xor.accumulate(crossings, axis=1)[:, :-1].astype(bool)
+    crossings = np.zeros((shape[0], shape[1] + 1), np.int8)
+    np.subtract.at(crossings, (rows, np.clip(np.ceil(x), 0, shape[1]).astype(int)), np.sign(step[:, 1]).astype(np.int8))
+    return crossings[:, :-1].cumsum(axis=1, dtype=np.int8)
+
+
+def rasterise(polygon_px: np.ndarray, shape: tuple[int, int]) -> np.ndarray:
+    """A boolean mask of the pixels whose centres lie inside a polygon."""
+    return winding(np.stack([polygon_px, np.roll(polygon_px, -1, axis=0)], axis=1), shape) != 0
 
 
 def contour_of(cavity: np.ndarray, pixel_size: tuple[float, float] = (1.0, 1.0)) -> np.ndarray | None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from platformdirs import user_data_path
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from echoapp.errors import InputError
@@ -24,11 +25,11 @@ class Launcher:
 
     def start(self, paths: Sequence[Path]) -> Window:
         """Open the project among `paths`, else the last one, and add the other paths to it."""
-        if project := next(filter(is_project, paths), None):
-            window = self._show(project)
-        else:
-            window = self._resume()
+        project = next(filter(is_project, paths), None)
+        window = self._show(project) if project else self._resume()
         window.open([path for path in paths if not is_project(path)])
+        if all(map(is_project, paths)):
+            window.resume()
         return window
 
     def _resume(self) -> Window:
@@ -58,6 +59,8 @@ class Launcher:
 
 
 def run(paths: Sequence[Path], *, demo: bool = False) -> None:
+    # pyqtgraph compiles its shaders once, and a second project's window must be able to use them.
+    QApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
     app = QApplication(["echoapp"])
     theme.apply(app)
     signal.signal(signal.SIGINT, lambda *_: app.closeAllWindows())

@@ -1,7 +1,9 @@
 """The main window: one open project, its menus, and the workspaces."""
 
 from collections.abc import Sequence
+from functools import cached_property, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
@@ -9,12 +11,17 @@ from PySide6.QtWidgets import QFileDialog, QMainWindow, QTabWidget
 
 from echoapp import NOTICE
 from echoapp.errors import InputError
+from echoapp.formats.modality import is_mr
 from echoapp.gui.actions import Command, Commands, with_file, with_folder, with_new_file
 from echoapp.gui.echo.workspace import EchoWorkspace
 from echoapp.gui.widgets import Banner, button, column, holding, label
 from echoapp.project.session import Session
 from echoapp.project.store import SUFFIX, is_project
 
+if TYPE_CHECKING:
+    from echoapp.gui.mr.workspace import MrWorkspace
+
+_MR_TAB = 1
 _MENUS = ("File", "Edit", "View", "Model")
 _POLL_MS = 20
 _MESSAGES_SHOWN = 4
@@ -28,9 +35,10 @@ class Window(QMainWindow):
         super().__init__()
         self.session = Session(project)
         self.echo = EchoWorkspace(self.session)
-        self.workspaces = [self.echo]
         self.tabs = QTabWidget(documentMode=True)
+        self._mr_page = column()
         self.tabs.addTab(self.echo, "Echo")
+        self.tabs.addTab(holding(self._mr_page), "MR")
         self.tabs.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.tabs.tabBar().setDrawBase(False)
         self.tabs.currentChanged.connect(self._fill_menus)
@@ -53,16 +61,31 @@ class Window(QMainWindow):
         self._timer.start()
         self._fill_menus()
 
+    @cached_property
+    def mr(self) -> "MrWorkspace":
+        """Built when it is first wanted, so that the window opens without waiting for it."""
+        from echoapp.gui.mr.workspace import MrWorkspace
+
+        workspace = MrWorkspace(self.session)
+        self._mr_page.addWidget(workspace)
+        return workspace
+
     @property
-    def workspace(self) -> EchoWorkspace:
-        return self.workspaces[self.tabs.currentIndex()]
+    def workspace(self) -> "EchoWorkspace | MrWorkspace":
+        return self.mr if self.tabs.currentIndex() == _MR_TAB else self.echo
+
+    def resume(self) -> None:
+        """Go to the workspace that was in front when the project was closed."""
+        self.tabs.setCurrentIndex(self.session.store.setting("tab", 0))
 
     def open(self, paths: Sequence[Path]) -> None:
         """Open a project, or add images and folders to this one."""
         if projects := [path for path in paths if is_project(path)]:
             self.project_chosen.emit(projects[0])
-        else:
-            self.workspace.open(paths)
+        elif self.workspace is not self.echo:
+            self.mr.open(paths)
+        elif paths:
+            self.session.in_thread(lambda: [path for path in paths if is_mr(path)], partial(self._route, paths))
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
@@ -73,9 +96,15 @@ class Window(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         if self._timer.isActive():
             self._timer.stop()
-            for workspace in self.workspaces:
-                workspace.shut()
+            self.session.attempt(lambda: self.session.store.set_setting("tab", self.tabs.currentIndex()))
+            self.echo.shut()
             self.session.close()
+
+    def _route(self, paths: Sequence[Path], mr_paths: list[Path]) -> None:
+        self.echo.open([path for path in paths if path not in mr_paths])
+        if mr_paths:
+            self.tabs.setCurrentIndex(_MR_TAB)
+            self.mr.open(mr_paths)
 
     def _command_table(self) -> dict[str, Command]:
         history = self.session.history
@@ -94,21 +123,27 @@ class Window(QMainWindow):
                 raise InputError(f"{path}: a project is never overwritten. Choose another name.")
             self.project_chosen.emit(path)
 
-        # fmt: off
         return {
             "open": Command("File", "Open…", "Ctrl+O", "Add images to this project", open_files),
             "open_folder": Command("File", "Open folder…", "Ctrl+Shift+O", "Add every image in a folder", open_folder),
-            "new_project": Command("File", "New project…", "Ctrl+N", "Start an empty project",
-                                   lambda: with_new_file(self, "New project", SUFFIX, new_project)),
+            "new_project": Command(
+                "File",
+                "New project…",
+                "Ctrl+N",
+                "Start an empty project",
+                lambda: with_new_file(self, "New project", SUFFIX, new_project),
+            ),
             "open_project": Command("File", "Open project…", "", "Switch to another project", open_project),
             "undo": Command("Edit", "Undo", "Ctrl+Z", "Take back the last edit", history.undo, lambda: history.done),
-            "redo": Command("Edit", "Redo", "Ctrl+Shift+Z; Ctrl+Y", "Make it again", history.redo, lambda: history.undone),
+            "redo": Command(
+                "Edit", "Redo", "Ctrl+Shift+Z; Ctrl+Y", "Make it again", history.redo, lambda: history.undone
+            ),
             "quit": Command("", "Quit", "Ctrl+Q", "Everything is already saved", self.close),
         }
-        # fmt: on
 
     def _fill_menus(self) -> None:
         """Only the workspace in front has its commands in the menus, and so only its keys work."""
+        self.echo.pause()
         for title, menu in self._menus.items():
             for action in menu.actions():
                 menu.removeAction(action)
@@ -132,8 +167,7 @@ class Window(QMainWindow):
         more = [f"…and {len(messages) - _MESSAGES_SHOWN} more."] * (len(messages) > _MESSAGES_SHOWN)
         self.banner.text.setText("\n".join(messages[:_MESSAGES_SHOWN] + more))
         self.banner.setVisible(bool(messages))
-        for workspace in self.workspaces:
-            workspace.refresh()
+        self.workspace.refresh()
 
     def _dismiss(self) -> None:
         self.session.messages[:] = list(dict.fromkeys(self.session.messages))[_MESSAGES_SHOWN:]

@@ -24,40 +24,43 @@ class _Block(nn.Module):
 
 
 class UNet(nn.Module):
-    """Maps pictures to `outputs` maps at half their resolution, and to `scores` numbers for each whole picture.
+    """Maps pictures to `outputs` maps at half their resolution. Sides must be multiples of `2 ** len(widths)`.
 
-    Two coordinate channels tell the network where it is, and each level halves the resolution, so sides must be
-    multiples of `2 ** len(widths)`. Batch normalisation, which training from scratch needs, is `normalised`; `fold`
-    then merges it into the convolutions, which are faster without it and can be fine-tuned on a handful of pictures.
+    A `whole` network always sees the same framing: it is told where each pixel is, shares a summary of the picture
+    among them all, and gives the picture a score. Any other can be trained on crops and run on pictures of any size.
+
+    Batch normalisation, which training from scratch needs, is `normalised`. `fold` then merges it into the
+    convolutions, which are faster without it and can be fine-tuned on a handful of pictures.
     """
 
-    def __init__(
-        self, widths: Sequence[int], *, inputs: int = 1, outputs: int, scores: int = 1, normalised: bool = False
-    ) -> None:
+    def __init__(self, widths: Sequence[int], *, outputs: int, whole: bool = True, normalised: bool = False) -> None:
         super().__init__()
+        self.whole = whole
         self.down = nn.ModuleList(
             nn.Sequential(
                 _Block(before, width, halve=True, normalised=normalised), _Block(width, width, normalised=normalised)
             )
-            for before, width in pairwise([inputs + 2, *widths])
+            for before, width in pairwise([3 if whole else 1, *widths])
         )
-        self.context = nn.Linear(widths[-1], widths[-1])
+        self.context = (
+            nn.Linear(widths[-1], widths[-1]) if whole else _Block(widths[-1], widths[-1], normalised=normalised)
+        )
         self.narrow = nn.ModuleList(nn.Conv2d(wide, width, 1) for width, wide in pairwise(widths))
         self.up = nn.ModuleList(_Block(width, width, normalised=normalised) for width in widths[:-1])
         self.maps = nn.Conv2d(widths[0], outputs, 1)
-        self.scores = nn.Linear(widths[-1], scores)
+        self.scores = nn.Linear(widths[-1], 1) if whole else nn.Identity()
 
     def forward(self, pictures: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
-        count, _, rows, columns = pictures.shape
-        axes = [torch.linspace(-1, 1, size, device=pictures.device) for size in (rows, columns)]
-        coordinates = torch.stack(torch.meshgrid(*axes, indexing="ij")).expand(count, -1, -1, -1)
-        features = torch.cat([pictures, coordinates], dim=1).contiguous(memory_format=torch.channels_last)
-        skips = []
+        if self.whole:
+            axes = [torch.linspace(-1, 1, size, device=pictures.device) for size in pictures.shape[2:]]
+            coordinates = torch.stack(torch.meshgrid(*axes, indexing="ij")).expand(len(pictures), -1, -1, -1)
+            pictures = torch.cat([pictures, coordinates], dim=1)
+        features, skips = pictures.contiguous(memory_format=torch.channels_last), []
         for level in self.down:
             features = level(features)
             skips.append(features)
         summary = skips.pop().mean(dim=(2, 3))
-        features = features + self.context(summary)[..., None, None]
+        features = features + (self.context(summary)[..., None, None] if self.whole else self.context(features))
         for narrow, block in zip(self.narrow[::-1], self.up[::-1], strict=True):
             features = block(functional.interpolate(narrow(features), scale_factor=2) + skips.pop())
         return self.maps(features).contiguous(), self.scores(summary)

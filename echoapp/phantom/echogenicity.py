@@ -61,8 +61,8 @@ def echogenicity(
     free = np.clip(0.5 + side_mm / 24, 0, 1)
     apical = np.clip((level - draw(0.5, 0.8)) / 0.3, 0, 1)
     ventricular = np.clip(level * 12, 0, 1)
-    # A tracing follows the compact wall. Trabeculae stand inside it while the ventricle is full, and close up in systole.
-    spongy = (1 - 0.85 * heart.contraction(phase)) * np.clip(level * 5, 0, 1)
+    # A tracing follows the compact wall. Trabeculae stand inside it in diastole, and close up in systole.
+    spongy = (1.1 - 1.3 * heart.contraction(phase)) * np.clip(level * 5, 0, 1)
     ragged = from_cavity + spongy * (draw(0, 2.5) + draw(0, 4.5) * free * (1 + 0.5 * other_broad))
     ragged += draw(0, 1) * fine + draw(0, 1.1) * patchy
     wall = np.where((cavity | wall) & (level > 0.03), ragged > 0, wall)

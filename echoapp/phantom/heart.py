@@ -69,7 +69,7 @@ class Heart:
         draw = rng.uniform
         weakness = rng.beta(1.1, 1.9)
         length = draw(66, 98) + draw(0, 30) * weakness**2
-        radius = length * (draw(0.22, 0.33) + draw(0.03, 0.15) * weakness**2)
+        radius = length * (draw(0.2, 0.33) + draw(0.03, 0.15) * weakness**2)
         return cls(
             length_mm=length,
             radius_mm=radius,
@@ -82,7 +82,7 @@ class Heart:
             lean_mm=(rng.normal(-4, 5), rng.normal(0, 5)),
             bow_mm=(rng.normal(1.2, 1.8), rng.normal(0, 2)),
             tilt=(rng.normal(0, 0.11), rng.normal(0, 0.11)),
-            shortening=0.42 - 0.36 * weakness + draw(-0.04, 0.03),
+            shortening=0.42 - 0.36 * weakness + draw(-0.04, 0.06),
             apical_shortening=draw(-0.3, 0.8),
             weak_wall=(0.8 * rng.beta(1.3, 3), rng.vonmises(np.pi, 1)),
             descent_mm=length * (0.16 - 0.13 * weakness) * draw(0.75, 1.15),

@@ -45,7 +45,7 @@ class Review:
         shown = self.contour(frame)
         if shown is not None and origin != "imported" and (not earlier or earlier.correction is not None):
             moved = contours.mean_distance(shown * size, contour_px * size) / contours.length_of(contour_px * size)
-            correction = float(moved) + (earlier and earlier.correction or 0)
+            correction = float(moved) + ((earlier and earlier.correction) or 0)
         example = self.loop.example(frame, contour_px)
         return Tracing(contour_px=contour_px.copy(), origin=origin, example=example, correction=correction)
 
@@ -84,7 +84,7 @@ class Review:
         return [replace(beat, **{phase: self.frame}) if beat is nearest else beat for beat in beats]  # type: ignore[arg-type]
 
     def suggested_frame(self) -> int | None:
-        """The frame whose tracing should help most: a doubtful one far from those traced, and ED or ES before others."""
+        """The frame whose tracing should help most: doubtful, far from those traced, and ED or ES if possible."""
         if not self.proposals or not self.proposals.complete or len(self.tracings) == len(self.loop.cine):
             return None
         frames = np.arange(len(self.loop.cine))

@@ -19,7 +19,7 @@ from echoapp.project.echo_store import EchoStore, LoopEntry, Summary, Tracing
 from echoapp.project.history import Edit
 from echoapp.project.jobs import Job
 from echoapp.project.loaded_loop import LoadedLoop
-from echoapp.project.session import Session
+from echoapp.project.session import Session, check_unchanged
 
 _MIN_LENGTH_PX = 8
 
@@ -65,7 +65,7 @@ class EchoSession:
         if loaded:
             self._open(loop, frame or 0, loaded)
         else:
-            read = partial(_read_unchanged, self.loops[loop])
+            read = partial(check_unchanged, self.loops[loop].path, self.loops[loop].digest, LoadedLoop.read)
             self._reading = self.session.in_thread(read, partial(self._open, loop, frame or 0), urgent=True)
 
     def show(self, frame: int) -> None:
@@ -80,7 +80,7 @@ class EchoSession:
         if review := self.review:
             frame = review.frame if frame is None else frame
             size = np.array(review.loop.cine.pixel_size)
-            even = contours.from_wall(contours.smoothed(contour_px * size)) / size
+            even = contours.evened(contour_px * size) / size
             self.edit_tracings("Trace", review.id, {frame: review.tracing(frame, _checked(even), "traced")})
 
     def trace_landmarks(self, clicks_px: np.ndarray) -> None:
@@ -164,8 +164,7 @@ class EchoSession:
 
     def _start(self, name: str, function: str, argument: object, then: Callable) -> None:
         target = f"echoapp.project.echo_worker:{function}"
-        self.session.jobs.start(Job(name=name, target=target, arguments=(argument,), on_result=then))
-        self.session.changed()
+        self.session.start_job(Job(name=name, target=target, arguments=(argument,), on_result=then))
 
     def _use_model(self, trained: tuple[bytes, int]) -> None:
         self.session.store.set_model("echo", *trained)
@@ -209,7 +208,7 @@ class EchoSession:
             self._ask(supersede=True)
             self._remeasure()
         if len(tracings) == 1 and loop in self.loops:
-            self.select(loop, *tracings)
+            self.select(loop, min(tracings))
 
     def _write_beats(self, loop: int, beats: list[Beat] | None) -> None:
         self.store.set_beats(loop, beats)
@@ -273,16 +272,6 @@ class EchoSession:
             if summary != self.loops[review.id].summary:
                 self.store.set_summary(review.id, summary)
                 self.loops[review.id] = replace(self.loops[review.id], summary=summary)
-
-
-def _read_unchanged(entry: LoopEntry) -> LoadedLoop:
-    if not entry.path.exists():
-        raise InputError(f"{entry.path}: the file is gone. Open it from its new place, and its contours will follow.")
-    if (loaded := LoadedLoop.read(entry.path)).digest != entry.digest:
-        raise InputError(
-            f"{entry.path}: the pictures have changed since they were added, so their contours do not apply."
-        )
-    return loaded
 
 
 def _checked(contour_px: np.ndarray) -> np.ndarray:

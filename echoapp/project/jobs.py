@@ -23,6 +23,8 @@ class Job:
     arguments: tuple
     on_result: Callable[[Any], None]
     on_partial: Callable[[Any], None] | None = None
+    on_stop: Callable[[], None] = lambda: None
+    """Called if it fails or is cancelled."""
     share: float = 0.0
 
 
@@ -34,6 +36,11 @@ class JobRunner:
         self._worker: Worker | None = None
         self._number = 0
 
+    def prepare(self, module: str) -> None:
+        """Have the process started and `module` imported, so that the first job does not wait for that."""
+        if not self._worker:
+            self._worker = Worker(f"{__name__}:serve", preload=module)
+
     def start(self, job: Job) -> None:
         if self.job:
             raise InputError(f"{self.job.name} is still running. Wait for it, or cancel it.")
@@ -44,6 +51,7 @@ class JobRunner:
     def cancel(self) -> None:
         if self.job and self._worker:
             self._worker.send(())
+            self.job.on_stop()
         self.job = None
 
     def poll(self) -> bool:
@@ -63,6 +71,7 @@ class JobRunner:
                 continue
             self.job = None
             if kind == "failed":
+                job.on_stop()
                 raise InputError(f"{job.name} failed, and nothing was changed: {content}")
             job.on_result(content)
         return bool(messages)
@@ -81,7 +90,7 @@ def serve(inbox: SimpleQueue, send: Callable[[object], None]) -> None:
         nonlocal last_report
         if not inbox.empty():
             raise Cancelled
-        if time.monotonic() - last_report > _REPORT_EVERY_S:
+        if partial is not None or time.monotonic() - last_report > _REPORT_EVERY_S:
             last_report = time.monotonic()
             send((number, "progress", (share, partial)))
 

@@ -4,14 +4,32 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
-from typing import TypeVar
+from typing import Protocol, TypeVar
 
 from echoapp.errors import InputError
 from echoapp.project.history import History
-from echoapp.project.jobs import JobRunner
+from echoapp.project.jobs import Job, JobRunner
 from echoapp.project.store import Store
 
+
+class _Digested(Protocol):
+    @property
+    def digest(self) -> str: ...
+
+
 T = TypeVar("T")
+Loaded = TypeVar("Loaded", bound=_Digested)
+
+
+def check_unchanged(path: Path, digest: str, read: Callable[[Path], Loaded]) -> Loaded:
+    """Read images that a project refers to, making sure that they are the ones that its work was done on."""
+    if not path.exists():
+        raise InputError(f"{path}: this is gone. Open it from its new place, and your work on it will follow.")
+    if (loaded := read(path)).digest != digest:
+        raise InputError(
+            f"{path}: the pictures have changed since they were added, so your work does not apply to them."
+        )
+    return loaded
 
 
 class Session:
@@ -52,6 +70,10 @@ class Session:
         except InputError as error:
             self.messages.append(str(error))
             self.changed()
+
+    def start_job(self, job: Job) -> None:
+        self.jobs.start(job)
+        self.changed()
 
     def cancel_job(self) -> None:
         self.jobs.cancel()

@@ -22,10 +22,10 @@ class Worker:
     Threads carry the messages both ways, so neither side blocks on a large one.
     """
 
-    def __init__(self, target: str) -> None:
+    def __init__(self, target: str, *, preload: str | None = None) -> None:
         context = multiprocessing.get_context("spawn")
         self._connection, theirs = context.Pipe()
-        self._process = context.Process(target=_serve, args=(target, theirs), daemon=True)
+        self._process = context.Process(target=_serve, args=(target, preload, theirs), daemon=True)
         self._process.start()
         theirs.close()
         self._outbox: queue.SimpleQueue = queue.SimpleQueue()
@@ -72,7 +72,7 @@ def _receive_all(connection: Connection, inbox: queue.SimpleQueue) -> None:
         return
 
 
-def _serve(target: str, connection: Connection) -> None:
+def _serve(target: str, preload: str | None, connection: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 19))
     # Threads that spin while they wait would hold a core that the window, or their own partner, needs.
@@ -84,4 +84,6 @@ def _serve(target: str, connection: Connection) -> None:
         os._exit(0)
 
     threading.Thread(target=listen, daemon=True).start()
+    if preload:
+        pkgutil.resolve_name(preload)
     pkgutil.resolve_name(target)(inbox, connection.send)

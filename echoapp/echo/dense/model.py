@@ -57,7 +57,7 @@ class DenseModel:
         if near is None:
             rough = _averaged(self.locator, LOCATOR, scans, viewing.whole_views(len(scans)), _MIRRORED)
             near = _averaged(self.refiner, REFINER, scans, viewing.aligned_views(rough.contours), _MIRRORED).contours
-        return _averaged(self.refiner, REFINER, scans, viewing.aligned_views(near), _JITTERED)
+        return _averaged(self.refiner, REFINER, scans, viewing.widened(viewing.aligned_views(near), near), _JITTERED)
 
     def trained_on(self, traced: Examples, *, seed: int, progress: Progress) -> Self:
         model, rng = replace(self.copy(), traced=traced), np.random.default_rng(seed)

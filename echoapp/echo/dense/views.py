@@ -11,9 +11,11 @@ import numpy as np
 import torch
 
 from echoapp.echo.sector import SCAN_SHAPE
-from echoapp.geometry.contour import APEX, base_of
+from echoapp.geometry.contour import APEX, base_of, length_of, signed_area
 from echoapp.learning.devices import best_device
 
+_USUAL_WIDTH = 0.44
+"""A simulated ventricle's median area over its length squared."""
 _HALF_EXTENT = (0.54, 0.73)
 """Half a pose-aligned view's width and height, in ventricle lengths."""
 
@@ -22,6 +24,16 @@ def whole_views(count: int) -> np.ndarray:
     """Views of the whole scan."""
     rows, columns = SCAN_SHAPE
     return np.tile([[columns / 2, 0, (columns - 1) / 2], [0, rows / 2, (rows - 1) / 2]], (count, 1, 1))
+
+
+def widened(views: np.ndarray, contours: np.ndarray) -> np.ndarray:
+    """Views stretched sideways, so that each contour looks halfway between its own width and the usual one.
+
+    Where the picture is unclear a network falls back on the usual width. This moves what it falls back on towards what
+    has been seen of this ventricle, which matters for very round and very narrow ones.
+    """
+    width = (signed_area(contours) / length_of(contours).clip(min=1) ** 2).clip(0.2, 1)
+    return views * np.stack([np.sqrt(width / _USUAL_WIDTH), *np.ones((2, len(views)))], axis=-1)[:, None]
 
 
 def aligned_views(contours: np.ndarray) -> np.ndarray:

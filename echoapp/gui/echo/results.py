@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QCheckBox, QComboBox, QWidget
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QWidget
 
 from echoapp.echo.measurements import BeatFigures, BiplaneFigures, Figures
 from echoapp.gui.actions import Commands
+from echoapp.gui.inputs import CheckList, combo_box
 from echoapp.gui.widgets import Fold, action_button, column, counted, label, row, say
 from echoapp.project.echo_session import EchoSession
 
@@ -15,18 +16,19 @@ def _volumes(figures: Figures | BiplaneFigures) -> str:
     return "" if figures.edv_ml is None else f"EDV {figures.edv_ml:.0f} ml     ESV {figures.esv_ml:.0f} ml"
 
 
+def _beat_text(beat: BeatFigures) -> str:
+    ef = "no EF" if beat.ef_percent is None else f"EF {beat.ef_percent:.0f} %"
+    return f"{beat.ed_frame + 1} to {beat.es_frame + 1}: {ef}{', irregular' * beat.irregular}"
+
+
 class Results(QWidget):
     def __init__(self, echo: EchoSession, commands: Commands) -> None:
         super().__init__()
         self._echo = echo
         self.ef, self.volumes, self.details = label(style="figure"), label(), label(style="muted")
         self.reason, self.biplane, self._biplane_note = label(style="warning"), label(), label(style="warning")
-        self.beat_boxes: list[QCheckBox] = []
-        self._beat_list = column()
-        self.partner = QComboBox(focusPolicy=Qt.FocusPolicy.NoFocus, minimumContentsLength=10)
-        self.partner.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
-        self.partner.setToolTip("Pair this loop with the other apical view of the same examination")
-        self.partner.activated.connect(lambda: echo.session.attempt(lambda: echo.pair_with(self.partner.currentData())))
+        self.beat_list = CheckList("Include this beat in the mean", self._include)
+        self.partner = combo_box("Pair this loop with the other apical view of the same examination", self._pair)
         self._choices: list[tuple[str, int | None]] = []
         phases = row(
             *(
@@ -34,7 +36,7 @@ class Results(QWidget):
                 for name, text in (("ed", "ED here"), ("es", "ES here"), ("find_beats", "Auto"))
             )
         )
-        self.beats = Fold("Beats", "Exclude beats, or set ED and ES yourself", column(self._beat_list, phases))
+        self.beats = Fold("Beats", "Exclude beats, or set ED and ES yourself", column(self.beat_list, phases))
         self.pairing = Fold("Biplane", "Volumes from a two- and a four-chamber loop", column(self.partner))
         self.setLayout(
             column(
@@ -64,28 +66,18 @@ class Results(QWidget):
             )
         say(self.details, "\n".join(details))
         odd = any(beat.irregular and beat.included for beat in figures.beats)
-        say(self.reason, " ".join(filter(None, [figures.reason, odd and "The rhythm is irregular: see Beats."])))
-        self._show_beats(figures.beats)
+        say(self.reason, " ".join(filter(None, [figures.reason, "The rhythm is irregular: see Beats." * odd])))
+        self.beat_list.show_items([(_beat_text(beat), beat.included) for beat in figures.beats])
         self._show_biplane()
 
-    def _show_beats(self, beats: tuple[BeatFigures, ...]) -> None:
-        while len(self.beat_boxes) < len(beats):
-            box = QCheckBox(focusPolicy=Qt.FocusPolicy.NoFocus, toolTip="Include this beat in the mean")
-            box.clicked.connect(lambda included, index=len(self.beat_boxes): self._include(index, included))
-            self.beat_boxes.append(box)
-            self._beat_list.addWidget(box)
-        for index, box in enumerate(self.beat_boxes):
-            box.setVisible(index < len(beats))
-        for box, beat in zip(self.beat_boxes, beats, strict=False):
-            ef = "no EF" if beat.ef_percent is None else f"EF {beat.ef_percent:.0f} %"
-            box.setText(f"{beat.ed_frame + 1} to {beat.es_frame + 1}: {ef}{', irregular' * beat.irregular}")
-            box.setChecked(beat.included)
-
-    def _include(self, index: int, included: bool) -> None:
+    def _include(self, included: list[bool]) -> None:
         if review := self._echo.review:
-            beats = review.beats()
-            beats[index] = replace(beats[index], included=included)
+            beats = [replace(beat, included=flag) for beat, flag in zip(review.beats(), included, strict=False)]
             self._echo.session.attempt(lambda: self._echo.set_beats(beats))
+
+    def _pair(self, other: int | None) -> None:
+        self._echo.session.attempt(lambda: self._echo.pair_with(other))
+        self._echo.session.changed()
 
     def _show_biplane(self) -> None:
         echo = self._echo

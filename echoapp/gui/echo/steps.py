@@ -1,12 +1,15 @@
 """The panel on the right: trace, train, review."""
 
+from functools import partial
+
 import numpy as np
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox
 
 from echoapp.echo.proposals import Use
 from echoapp.gui.actions import Commands
 from echoapp.gui.echo.results import Results
+from echoapp.gui.inputs import check_box, number_box
 from echoapp.gui.widgets import Fold, JobBar, SidePanel, action_button, column, counted, label, row, say
 from echoapp.project.echo_session import EchoSession
 
@@ -33,11 +36,8 @@ class Steps(SidePanel):
         self.reset = action_button(commands["reset"], "Reset", "link")
         self.results = Results(echo, commands)
         self._motion = self._switch("motion", "Follow wall motion", "Join each frame's contour to its neighbours'")
-        self._gamma = QDoubleSpinBox(minimum=0, maximum=1, singleStep=0.05, keyboardTracking=False)
-        self._gamma.setToolTip("The confidence that a frame needs for self-training to learn from it")
-        self._gamma.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
-        self._gamma.valueChanged.connect(lambda value: self._change("gamma", value))
-        self._gamma.editingFinished.connect(self._gamma.clearFocus)
+        tip = "The confidence that a frame needs for self-training to learn from it"
+        self._gamma = number_box(QDoubleSpinBox(maximum=1, singleStep=0.05), tip, partial(self._change, "gamma"))
         research = column(row(label("Threshold γ"), self._gamma), self._motion)
         self.fill(
             column(
@@ -81,9 +81,7 @@ class Steps(SidePanel):
         self.results.refresh()
 
     def _switch(self, setting: str, text: str, tip: str) -> QCheckBox:
-        box = QCheckBox(text, toolTip=tip, focusPolicy=Qt.FocusPolicy.NoFocus)
-        box.clicked.connect(lambda on: self._change(setting, on))
-        return box
+        return check_box(text, tip, partial(self._change, setting))
 
     def _change(self, setting: str, value: bool | float) -> None:
         self._echo.session.attempt(lambda: self._echo.change_settings(**{setting: value}))

@@ -33,7 +33,7 @@ def frame_state(review: Review, frame: int) -> str:
 
 
 class Timeline(QWidget):
-    """Everything but the cursor is drawn once for each change of the contours, so scrubbing costs the same at any length."""
+    """All but the cursor is drawn only when the contours change, so scrubbing costs the same at any length."""
 
     def __init__(self, echo: EchoSession, scrub: Callable[[int], None]) -> None:
         super().__init__()

@@ -1,6 +1,6 @@
 """The echo workspace: its layout, and its table of commands."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -27,7 +27,7 @@ class EchoWorkspace(QWidget):
         self.session, self.echo = session, EchoSession(session)
         self.imports = EchoImport(self.echo)
         self.player = Player(self, self._show)
-        self.viewer, self.timeline = Viewer(self.echo, self._pause), Timeline(self.echo, self._scrub)
+        self.viewer, self.timeline = Viewer(self.echo, self.pause), Timeline(self.echo, self._scrub)
         self.commands = Commands(self, session, self._command_table())
         self.list = StudyList(lambda loop: session.attempt(lambda: self.echo.select(loop)))
         self.steps = Steps(self.echo, self.commands)
@@ -55,8 +55,8 @@ class EchoWorkspace(QWidget):
 
     def refresh(self) -> None:
         echo = self.echo
-        if not echo.review or self.player.cine is not echo.review.loop.cine or not self.isVisible():
-            self._pause()
+        if not echo.review or self.player.cine is not echo.review.loop.cine:
+            self.pause()
         self.list.show_rows({key: self._row(entry) for key, entry in echo.loops.items()}, echo.selected)
         unreadable = "This loop could not be read." if echo.selected else _WELCOME
         self.viewer.placeholder = "Reading…" if self.session.reading else unreadable
@@ -84,17 +84,19 @@ class EchoWorkspace(QWidget):
         def idle() -> bool:
             return self.session.jobs.job is None
 
-        def step(by: int) -> Callable[[], object]:
-            return lambda: echo.review and self._scrub((echo.review.frame + by) % len(echo.review.loop.cine))
+        def step(by: int) -> None:
+            if review := echo.review:
+                self._scrub((review.frame + by) % len(review.loop.cine))
 
-        def mark(phase: str) -> Callable[[], object]:
-            return lambda: echo.review and echo.set_beats(echo.review.beats_with(phase))
+        def mark(phase: str) -> None:
+            if review := echo.review:
+                echo.set_beats(review.beats_with(phase))
 
-        def window(brighter: float, harder: float) -> Callable[[], object]:
-            return lambda: viewer.set_window(viewer.brightness + brighter, viewer.contrast * harder)
+        def window(brighter: float, harder: float) -> None:
+            viewer.set_window(viewer.brightness + brighter, viewer.contrast * harder)
 
         def approve() -> None:
-            self._pause()
+            self.pause()
             echo.approve()
 
         def import_mask() -> None:
@@ -106,36 +108,90 @@ class EchoWorkspace(QWidget):
         def export_model() -> None:
             with_new_file(self, "Export model", ".safetensors", partial(self.session.store.export_model, "echo"))
 
-        # fmt: off
         return {
-            "import_mask": Command("File", "Import mask…", "", "Take this loop's contours from a mask", import_mask, opened),
-            "import_model": Command("File", "Use a model…", "", "Replace the model with one from a file", import_model, idle),
-            "export_model": Command("File", "Export model…", "", "Write the trained model", export_model, lambda: echo.trained_on),
-            "remove": Command("File", "Remove loop", "", "Take this loop out of the project", echo.remove_loop, lambda: echo.selected),
-            "trace": Command("Edit", "Trace from three points", "T", "Click hinge, apex, hinge", viewer.start_clicks, opened),
-            "approve": Command("Edit", "Approve contour", "Return; Enter", "Accept this contour as it is", approve, proposed),
-            "clear": Command("Edit", "Clear contour", "Ctrl+Backspace; Ctrl+Del", "Go back to the proposal", echo.clear_tracing, by_hand),
-            "ed": Command("Edit", "Set ED here", "Ctrl+D", "Make this frame its beat's end-diastole", mark("ed"), measured),
-            "es": Command("Edit", "Set ES here", "Ctrl+E", "Make this frame its beat's end-systole", mark("es"), measured),
-            "find_beats": Command("Edit", "Find beats again", "", "Drop your changes to the beats", lambda: echo.set_beats(None),
-                                  lambda: echo.review and echo.loops[echo.review.id].beats),
+            "import_mask": Command(
+                "File", "Import mask…", "", "Take this loop's contours from a mask", import_mask, opened
+            ),
+            "import_model": Command(
+                "File", "Use a model…", "", "Replace the model with one from a file", import_model, idle
+            ),
+            "export_model": Command(
+                "File", "Export model…", "", "Write the trained model", export_model, lambda: echo.trained_on
+            ),
+            "remove": Command(
+                "File", "Remove loop", "", "Take this loop out of the project", echo.remove_loop, lambda: echo.selected
+            ),
+            "trace": Command(
+                "Edit", "Trace from three points", "T", "Click hinge, apex, hinge", viewer.start_clicks, opened
+            ),
+            "approve": Command(
+                "Edit", "Approve contour", "Return; Enter", "Accept this contour as it is", approve, proposed
+            ),
+            "clear": Command(
+                "Edit",
+                "Clear contour",
+                "Ctrl+Backspace; Ctrl+Del",
+                "Go back to the proposal",
+                echo.clear_tracing,
+                by_hand,
+            ),
+            "ed": Command(
+                "Edit",
+                "Set ED here",
+                "Ctrl+D",
+                "Make this frame its beat's end-diastole",
+                partial(mark, "ed"),
+                measured,
+            ),
+            "es": Command(
+                "Edit", "Set ES here", "Ctrl+E", "Make this frame its beat's end-systole", partial(mark, "es"), measured
+            ),
+            "find_beats": Command(
+                "Edit",
+                "Find beats again",
+                "",
+                "Drop your changes to the beats",
+                lambda: echo.set_beats(None),
+                lambda: echo.review and echo.loops[echo.review.id].beats,
+            ),
             "cancel": Command("Edit", "Cancel", "Esc", "Stop tracing, or stop training", self._cancel),
             "play": Command("View", "Play or pause", "Space", "Play at the true frame rate", self._toggle_play, opened),
-            "next": Command("View", "Next frame", "Right", "One frame on", step(1), opened),
-            "previous": Command("View", "Previous frame", "Left", "One frame back", step(-1), opened),
-            "suggested": Command("View", "Most useful frame", "N", "Go to the frame whose tracing helps most", self._suggest, measured),
-            "next_loop": Command("View", "Next loop", "Down", "The loop below", lambda: self.list.step(1)),
-            "previous_loop": Command("View", "Previous loop", "Up", "The loop above", lambda: self.list.step(-1)),
-            "brighter": Command("View", "Brighter", "]", "Or drag up with the right button", window(0.1, 1), opened),
-            "darker": Command("View", "Darker", "[", "Or drag down with the right button", window(-0.1, 1), opened),
-            "harder": Command("View", "More contrast", "}", "Or drag right with the right button", window(0, 1.1), opened),
-            "softer": Command("View", "Less contrast", "{", "Or drag left with the right button", window(0, 1 / 1.1), opened),
-            "fit_view": Command("View", "Reset view", "F", "Undo zoom, pan, brightness and contrast", viewer.reset_view, opened),
-            "train": Command("Model", "Train", "Ctrl+T", "Learn from every traced and approved frame", echo.train, idle),
-            "reset": Command("Model", "Reset self-training", "", "Forget what was learned from this loop", echo.reset_self_training,
-                             lambda: opened() and echo.settings.self_train),
+            "next": Command("View", "Next frame", "Right", "One frame on", partial(step, 1), opened),
+            "previous": Command("View", "Previous frame", "Left", "One frame back", partial(step, -1), opened),
+            "suggested": Command(
+                "View", "Most useful frame", "N", "Go to the frame whose tracing helps most", self._suggest, measured
+            ),
+            "next_loop": Command("View", "Next loop", "Down", "The loop below", lambda: self.list.partial(step, 1)),
+            "previous_loop": Command(
+                "View", "Previous loop", "Up", "The loop above", lambda: self.list.partial(step, -1)
+            ),
+            "brighter": Command(
+                "View", "Brighter", "]", "Or drag up with the right button", partial(window, 0.1, 1), opened
+            ),
+            "darker": Command(
+                "View", "Darker", "[", "Or drag down with the right button", partial(window, -0.1, 1), opened
+            ),
+            "harder": Command(
+                "View", "More contrast", "}", "Or drag right with the right button", partial(window, 0, 1.1), opened
+            ),
+            "softer": Command(
+                "View", "Less contrast", "{", "Or drag left with the right button", partial(window, 0, 1 / 1.1), opened
+            ),
+            "fit_view": Command(
+                "View", "Reset view", "F", "Undo zoom, pan, brightness and contrast", viewer.reset_view, opened
+            ),
+            "train": Command(
+                "Model", "Train", "Ctrl+T", "Learn from every traced and approved frame", echo.train, idle
+            ),
+            "reset": Command(
+                "Model",
+                "Reset self-training",
+                "",
+                "Forget what was learned from this loop",
+                echo.reset_self_training,
+                lambda: opened() and echo.settings.self_train,
+            ),
         }
-        # fmt: on
 
     def _row(self, entry: LoopEntry) -> Row:
         parts = [f"{entry.traced} traced" if entry.traced else counted(entry.frames, "frame")]
@@ -160,20 +216,20 @@ class EchoWorkspace(QWidget):
         self._refresh_frame()
 
     def _scrub(self, frame: int) -> None:
-        self._pause()
+        self.pause()
         self._show(frame)
 
     def _suggest(self) -> None:
         if self.echo.review and (frame := self.echo.review.suggested_frame()) is not None:
             self._scrub(frame)
 
-    def _pause(self) -> None:
+    def pause(self) -> None:
         self.player.pause()
         self.play.setText("Play")
 
     def _toggle_play(self) -> None:
         if self.player.cine or not (review := self.echo.review):
-            self._pause()
+            self.pause()
         else:
             self.player.play(review.loop.cine, review.frame)
             self.play.setText("Pause")

@@ -1,0 +1,124 @@
+"""Echo accuracy beyond plain contours: `python benchmarks/echo_accuracy.py ECHO_DATA`.
+
+`ECHO_DATA` holds CAMUS as `pool/` and `test/` stills and `loops/`. Each figure is a mean over three models, each
+trained on ED and ES of five patients from the pool. It prints one JSON object.
+"""
+
+import json
+import sys
+from collections import defaultdict
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from echoapp.echo import confidence, measurements, methods
+from echoapp.echo.analysis import LoopAnalysis
+from echoapp.echo.model import EchoModel, Examples
+from echoapp.echo.proposals import DEFAULT_GAMMA, Proposals, Settings, Situation
+from echoapp.echo.sector import Sector
+from echoapp.echo.volumes import disk_volume, ejection_fraction
+from echoapp.formats.echo import read_mask_contours
+from echoapp.formats.folders import labelled_pairs
+from echoapp.geometry import contour as contours
+from echoapp.geometry.cine import Cine
+from echoapp.geometry.masks import rasterise
+from echoapp.project.loaded_loop import LoadedLoop
+
+Case = tuple[LoadedLoop, dict[int, np.ndarray]]
+Results = defaultdict[str, list[float]]
+_GOOD_DICE, _GOOD_POINT = 0.9, 0.035
+
+
+def cases(folder: Path) -> list[Case]:
+    loaded = [(LoadedLoop.read(image), labels) for image, labels in labelled_pairs(folder)]
+    return [(loop, read_mask_contours(labels, loop.cine)) for loop, labels in loaded]
+
+
+def dice(one: np.ndarray, other: np.ndarray, shape: tuple[int, int]) -> float:
+    a, b = rasterise(one, shape), rasterise(other, shape)
+    return 2 * (a & b).sum() / (a.sum() + b.sum())
+
+
+def on_a_screen(cine: Cine, contour: np.ndarray, rng: np.random.Generator) -> tuple[Cine, np.ndarray]:
+    """Shrunk into a scanner's screen with a banner, text and an ECG, with other gain, and half the time mirrored."""
+    zoom = rng.uniform(330, 450) / cine.shape[0]
+    across = zoom * rng.choice([-1, 1])
+    warp = np.array([[across, 0, rng.uniform(370, 430) - across * cine.shape[1] / 2], [0, zoom, rng.uniform(60, 80)]])
+    lit = 255 * ((cine.frames[0] / 255) ** rng.uniform(0.7, 1.5) * rng.uniform(0.7, 1.2)).clip(0, 1)
+    screen = cv2.warpAffine(lit.astype(np.uint8), warp, (800, 600))
+    screen[:45], screen[90:250, 775:790] = 60, np.linspace(255, 0, 160)[:, None]
+    for row, text in ((30, "NAME, FIRST   12345678   Echo laboratory"), (80, "S5-1"), (100, "50 Hz"), (120, "16 cm")):
+        cv2.putText(screen, text, (8, row), 0, 0.6, 255, 1, cv2.LINE_AA)
+    ecg = np.column_stack([np.arange(80, 720), 570 - 30 * np.sin(np.arange(640) / 50) ** 40])
+    cv2.polylines(screen, [ecg.astype(np.int32)], False, 180, 2)
+    return Cine(frames=screen[None]), contour @ warp[:, :2].T + warp[:, 2]
+
+
+def stills(model: EchoModel, test: list[Case], results: Results) -> None:
+    rng = np.random.default_rng(0)
+    for loop, traced in test:
+        found = model.detect(loop.scans)
+        truth = loop.sector.contour_to_scan(traced[0])
+        overlap = dice(loop.sector.contour_to_screen(found.contours[0]), traced[0], loop.cine.shape)
+        sure = confidence.of_frames(found)[0]
+        results["clean_dice"].append(overlap)
+        results["mean_confidence"].append(sure)
+        results["share_needing_no_correction"].append(overlap >= _GOOD_DICE)
+        results[f"that_share_{'from' if sure >= DEFAULT_GAMMA else 'below'}_gamma"].append(overlap >= _GOOD_DICE)
+        right = contours.nearest_on(truth, found.contours[0])[0] / contours.length_of(truth) < _GOOD_POINT
+        amber = confidence.of_points(found)[0] < 0.5
+        results["amber_points_right"].extend(right[amber])
+        results["other_points_right"].extend(right[~amber])
+
+        screen, moved = on_a_screen(loop.cine, traced[0], rng)
+        sector = Sector.find(screen)
+        pasted = sector.contour_to_screen(model.detect(sector.scans(screen)).contours[0])
+        results["screen_dice"].append(dice(pasted, moved, screen.shape))
+
+
+def analysed(model: EchoModel, loop: LoadedLoop, situation: Situation) -> Proposals:
+    return LoopAnalysis(model, loop.scans, situation).run().on_screen(loop.sector)
+
+
+def loops(model: EchoModel, all_loops: list[Case], results: Results) -> None:
+    """The loops come in pairs, two-chamber first. Only their first and last frames were traced."""
+    ends_mm = []
+    for index, (loop, traced) in enumerate(all_loops):
+        mm, last = loop.cine.spacing_mm[0], len(loop.cine) - 1
+        ends = sorted((0, last), key=lambda frame: -contours.signed_area(traced[frame]))
+        true_ends = np.array([traced[frame] for frame in ends]) * mm
+        situation = Situation(settings=Settings(), seen=frozenset(range(last + 1)))
+        measured = measurements.measure(loop.cine, analysed(model, loop, situation), colour_flow=False)
+        ends_mm.append((measured.ends_mm, true_ends))
+        if (figures := measured.figures).ef_interval:
+            reference = ejection_fraction(*disk_volume(true_ends))
+            results[f"{('two', 'four')[index % 2]}_chamber_ef_error"].append(abs(figures.ef_percent - reference))
+            results["interval_holds"].append(figures.ef_interval[0] <= reference <= figures.ef_interval[1])
+            results["interval_half_width"].append(np.ptp(figures.ef_interval) / 2)
+        given, scored = ends if index // 2 % 2 else ends[::-1]
+        pinned = {given: loop.sector.contour_to_scan(traced[given])}
+        for name, self_train in (("other_end_mm", True), ("other_end_without_self_training_mm", False)):
+            found = analysed(model, loop, replace(situation, settings=Settings(self_train=self_train), pinned=pinned))
+            results[name].append(contours.mean_distance(found.contours[scored], traced[scored]) * mm)
+    for two, four in zip(ends_mm[::2], ends_mm[1::2], strict=True):
+        ours, theirs = (measurements.biplane(*pair) for pair in zip(two, four, strict=True))
+        if ours.ef_percent is not None:
+            results["biplane_ef_error"].append(abs(ours.ef_percent - theirs.ef_percent))
+            results["biplane_edv_error_ml"].append(abs(ours.edv_ml - theirs.edv_ml))
+
+
+def main(folder: Path) -> None:
+    pool, test, all_loops = (cases(folder / name) for name in ("pool", "test", "loops"))
+    results: Results = defaultdict(list)
+    for draw in range(3):
+        drawn = np.random.default_rng(draw).permutation(np.arange(len(pool)).reshape(-1, 2)).ravel()[:10]
+        model = methods.train(Examples.join([pool[i][0].example(0, pool[i][1][0]) for i in drawn]), seed=draw)
+        stills(model, test, results)
+        loops(model, all_loops, results)
+    print(json.dumps({name: round(float(np.mean(values)), 3) for name, values in results.items()}))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

@@ -1,0 +1,74 @@
+"""`echoapp mr ...`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from typer import Argument, Option
+
+from echoapp.cli.console import progress_bar, run_batch
+from echoapp.cli.options import Effort, ModelIn, ModelOut, ResultsOut, Seed
+from echoapp.mr.enlargement import Enlargement
+from echoapp.mr.fit import DEFAULT_MODES, BasisName, CriterionName, FitSettings, OptimizerName
+
+app = typer.Typer(help="Build a shape model from labelled MR, and fit it.", no_args_is_help=True)
+
+
+@app.command()
+def build(
+    folder: Annotated[Path, Argument(help="A folder of NAME_gt.ext, with or without images NAME.ext.")],
+    labels: Annotated[str, Option(help="Which number is which structure, as in rv=1,myo=2,lv=3; also la and ra.")],
+    out: ModelOut,
+    seed: Seed = 0,
+    spheres: Annotated[int, Option(help="Deformation spheres for each artificial shape.")] = Enlargement.spheres,
+    radius_mm: Annotated[float, Option(help="Their radius.")] = Enlargement.radius_mm,
+    displacement_mm: Annotated[float, Option(help="Their largest displacement.")] = Enlargement.displacement_mm,
+    modes: Annotated[int, Option(help="How many enlarged modes to keep.")] = Enlargement.modes,
+    effort: Effort = 1.0,
+) -> None:
+    """Build a shape model."""
+    from echoapp.api import mr
+    from echoapp.mr.structures import parse_label_map
+
+    label_map = parse_label_map(labels)
+    enlargement = Enlargement(spheres=spheres, radius_mm=radius_mm, displacement_mm=displacement_mm, modes=modes)
+    with progress_bar("Building") as progress:
+        mr.save_model(
+            mr.build(folder, label_map, enlargement=enlargement, seed=seed, effort=effort, progress=progress), out
+        )
+
+
+@app.command()
+def fit(
+    inputs: Annotated[list[Path], Argument(help="Volumes, or folders that each hold one study.")],
+    out: ResultsOut,
+    model: ModelIn = None,
+    modes: Annotated[int | None, Option(help=f"How many modes to use; by default up to {DEFAULT_MODES}.")] = None,
+    basis: Annotated[BasisName, Option(help="PCA of the subjects, or with artificial shapes.")] = FitSettings.basis,
+    optimizer: Annotated[OptimizerName, Option(help="What minimises the criterion.")] = FitSettings.optimizer,
+    criterion: Annotated[CriterionName, Option(help="What judges the fit.")] = FitSettings.criterion,
+    phase: Annotated[int, Option(help="Which phase of a cine to fit, from 0.")] = 0,
+) -> None:
+    """Fit the model to each input on its own."""
+    from echoapp.api import mr
+
+    loaded, settings = (
+        mr.load_model(model),
+        FitSettings(modes=modes, basis=basis, optimizer=optimizer, criterion=criterion),
+    )
+    settings.mode_count(len(loaded.bases[basis]))
+    run_batch(
+        "Fitting",
+        inputs,
+        lambda path, name: mr.fit(path, model=loaded, settings=settings, phase=phase).write(out, name),
+    )
+
+
+@app.command()
+def pretrain(out: ModelOut, effort: Effort = 1.0, seed: Seed = 0) -> None:
+    """Rebuild the starting model from simulated MR."""
+    from echoapp.api import mr
+    from echoapp.mr.starting import starting_model
+
+    with progress_bar("Simulating and training") as progress:
+        mr.save_model(starting_model(effort=effort, seed=seed, progress=progress), out)

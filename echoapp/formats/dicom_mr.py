@@ -1,0 +1,169 @@
+"""Sorting a folder of MR DICOM into stacks and long-axis views, by geometry and never by names or numbers."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+from pydicom.uid import MRSpectroscopyStorage, RawDataStorage
+
+from echoapp.errors import InputError
+from echoapp.formats.dicom import check_picture, dicom_file, frame_count
+from echoapp.formats.files import MAX_BYTES
+from echoapp.geometry.stack import Stack
+from echoapp.geometry.study import Study
+
+_GEOMETRY = ("ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing")
+_NO_PICTURE = (RawDataStorage, MRSpectroscopyStorage, "1.3.12.2.1107.5.9.1")
+"""The last is Siemens' own kind of file without a picture."""
+_MIN_PHASES = 8
+_SAME_PLACE_MM = 0.5
+_MAX_GAP_MM = 25
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class _Plane:
+    """One picture or, once they are gathered, all those of one series at one place."""
+
+    pixels: np.ndarray
+    axes: np.ndarray
+    """`(3, 2)`: the steps along a row and down a column, in millimetres."""
+    corner_mm: np.ndarray
+    thickness_mm: float
+    frame_of_reference: str
+    patient: tuple[str, str]
+    series: str
+    title: str
+    order: tuple[str, int]
+    """Later series are larger."""
+    time_ms: float
+    cine: bool
+
+
+def read_study(paths: Sequence[Path]) -> Study:
+    """A damaged picture fails the study, as its series would otherwise be wrong without a sign."""
+    by_place: defaultdict[tuple, list[_Plane]] = defaultdict(list)
+    total = 0
+    for path in paths:
+        if picture := _read(path):
+            place = np.concatenate([picture.corner_mm.round(1), picture.axes.ravel().round(3)]) + 0.0
+            by_place[(picture.series, picture.pixels.shape, *place)].append(picture)
+            if (total := total + picture.pixels.nbytes) > MAX_BYTES:
+                raise InputError(f"its pictures are beyond the limit of {MAX_BYTES >> 30} GiB")
+    planes = sorted(map(_gathered, by_place.values()), key=lambda plane: plane.order)
+    if not planes:
+        raise InputError("it holds no MR pictures with a position in the patient")
+    if len({plane.patient for plane in planes}) > 1:
+        raise InputError("it holds more than one examination; open each one's own folder")
+
+    notes: list[str] = []
+    found = [(stack, group[0]) for group in _parallel(planes) for stack in _stacks(_unrepeated(group, notes))]
+    found.sort(key=lambda pair: (not pair[1].cine, -pair[0].shape[0]))
+    lead = found[0][1]
+    chosen = []
+    for index, (stack, plane) in enumerate(found):
+        if plane.frame_of_reference != lead.frame_of_reference:
+            notes.append(f"{stack.name} is left out: it is in another frame of reference.")
+        elif plane.cine or index == 0:
+            chosen.append(index)
+        else:
+            notes.append(f"{stack.name} is left out: it is not cine.")
+    return Study(stacks=tuple(stack for stack, _ in found), chosen=tuple(chosen), notes=tuple(notes))
+
+
+def _read(path: Path) -> _Plane | None:
+    with dicom_file(path) as dataset:
+        if (
+            dataset.get("Modality") not in ("MR", None)
+            or dataset.file_meta.get("MediaStorageSOPClassUID") in _NO_PICTURE
+        ):
+            return None
+        check_picture(dataset)
+        if frame_count(dataset) > 1:
+            raise InputError("enhanced multi-frame MR is not supported; export the study as single frames")
+        if dataset.get("SamplesPerPixel", 1) > 1 or not all(dataset.get(tag) for tag in _GEOMETRY):
+            return None
+        kinds = {*dataset.get("ImageType", ())}
+        anatomical = not kinds & {"P", "PHASE", "MAG", "VELOCITY", "LOCALIZER"} and "IR" not in dataset.get(
+            "ScanningSequence", ()
+        )
+        description = str(dataset.get("SeriesDescription") or "")
+        return _Plane(
+            pixels=dataset.pixel_array[None],
+            axes=np.reshape(dataset.ImageOrientationPatient, (2, 3)).astype(float).T
+            * np.array(dataset.PixelSpacing, float)[::-1],
+            corner_mm=np.array(dataset.ImagePositionPatient, float),
+            thickness_mm=float(dataset.get("SliceThickness") or 8),
+            frame_of_reference=str(dataset.get("FrameOfReferenceUID", "")),
+            patient=(str(dataset.get("PatientID", "")), str(dataset.get("StudyInstanceUID", ""))),
+            series=str(dataset.get("SeriesInstanceUID", "")),
+            title=f"{dataset.get('SeriesNumber') or ''} {description}".strip() or "series",
+            order=(str(dataset.get("SeriesTime", "")), int(dataset.get("SeriesNumber") or 0)),
+            time_ms=float(dataset.get("TriggerTime") or 0),
+            cine=anatomical,
+        )
+
+
+def _gathered(pictures: list[_Plane]) -> _Plane:
+    """Phases are ranked by trigger time. A cine has many, all within one slow heartbeat."""
+    by_time = dict(sorted({picture.time_ms: picture for picture in pictures}.items()))
+    cine = len(by_time) >= _MIN_PHASES and 100 < max(by_time) - min(by_time) < 2500 and pictures[0].cine
+    return replace(pictures[0], pixels=np.concatenate([picture.pixels for picture in by_time.values()]), cine=cine)
+
+
+def _parallel(planes: list[_Plane]) -> list[list[_Plane]]:
+    groups: list[list[_Plane]] = []
+    for plane in planes:
+        for group in groups:
+            first = group[0]
+            alike = (first.frame_of_reference, first.pixels.shape[1:], first.cine) == (
+                plane.frame_of_reference,
+                plane.pixels.shape[1:],
+                plane.cine,
+            )
+            if (
+                alike
+                and np.allclose(first.axes, plane.axes, atol=2e-3)
+                and (plane.cine or first.series == plane.series)
+            ):
+                group.append(plane)
+                break
+        else:
+            groups.append([plane])
+    return groups
+
+
+def _normal(plane: _Plane) -> np.ndarray:
+    normal = np.cross(*plane.axes.T)
+    return normal / np.linalg.norm(normal)
+
+
+def _unrepeated(group: list[_Plane], notes: list[str]) -> list[_Plane]:
+    """Sorted along the normal. A slice is repeated when the first try was poor, so the last is kept."""
+    normal, kept = _normal(group[0]), list[_Plane]()
+    for plane in reversed(group):
+        if later := next(
+            (one for one in kept if abs((one.corner_mm - plane.corner_mm) @ normal) < _SAME_PLACE_MM), None
+        ):
+            notes.append(f"{plane.title} is left out: {later.title} repeats that slice.")
+        else:
+            kept.append(plane)
+    return sorted(kept, key=lambda plane: plane.corner_mm @ normal)
+
+
+def _stacks(planes: list[_Plane]) -> Iterator[Stack]:
+    """One stack for each run of evenly spaced planes, so that a missing or offset slice never misplaces the rest."""
+    steps = np.diff([plane.corner_mm for plane in planes], axis=0)
+    normal, start = _normal(planes[0]), 0
+    usual = np.quantile(steps @ normal, 0.5, method="lower") if len(steps) else 0
+    for end in range(1, len(planes) + 1):
+        joined = end < len(planes) and steps[end - 1] @ normal < min(1.5 * usual, _MAX_GAP_MM)
+        if joined and np.linalg.norm(steps[end - 1] - normal * (steps[start] @ normal)) < _SAME_PLACE_MM:
+            continue
+        run, start = planes[start:end], end
+        step = (run[-1].corner_mm - run[0].corner_mm) / (len(run) - 1) if run[1:] else normal * run[0].thickness_mm
+        phases = max(len(plane.pixels) for plane in run)
+        pixels = np.stack([plane.pixels[np.arange(phases) * len(plane.pixels) // phases] for plane in run], axis=1)
+        name = min(run, key=lambda plane: plane.order).title
+        yield Stack(name=name, pixels=pixels, affine=np.column_stack([run[0].axes, step, run[0].corner_mm]))

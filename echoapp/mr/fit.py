@@ -1,0 +1,48 @@
+"""What is asked of a fit, and what comes of it."""
+
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+import numpy as np
+
+from echoapp.errors import InputError
+from echoapp.geometry.pose import Pose
+
+BasisName = Literal["standard", "enlarged"]
+OptimizerName = Literal["cg", "simplex", "annealing"]
+CriterionName = Literal["learned", "mahalanobis", "nmi"]
+DEFAULT_MODES = 250
+
+
+@dataclass(frozen=True, kw_only=True)
+class FitSettings:
+    modes: int | None = None
+    """`None` takes up to `DEFAULT_MODES`."""
+    basis: BasisName = "enlarged"
+    optimizer: OptimizerName = "cg"
+    criterion: CriterionName = "learned"
+
+    def __post_init__(self) -> None:
+        for name, choices in (("basis", BasisName), ("optimizer", OptimizerName), ("criterion", CriterionName)):
+            if getattr(self, name) not in get_args(choices):
+                raise InputError(f"the {name} must be one of {', '.join(get_args(choices))}")
+
+    def mode_count(self, available: int) -> int:
+        if self.modes is None:
+            return min(DEFAULT_MODES, available)
+        if not 0 <= self.modes <= available:
+            raise InputError(f"{self.modes} modes were asked for, but this model's {self.basis} basis has {available}")
+        return self.modes
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Fit:
+    """The model's place and shape, at the end of a fit or on the way there."""
+
+    settings: FitSettings
+    pose: Pose
+    weights: np.ndarray
+    shape_mm: np.ndarray
+    energy: tuple[float, ...] = ()
+    """The criterion at the start and after each round."""
+    seconds: float = 0.0

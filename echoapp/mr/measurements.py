@@ -1,0 +1,65 @@
+"""From fitted surfaces to labels, volumes and errors."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from echoapp.geometry import surface
+from echoapp.geometry.stack import Stack
+from echoapp.mr.model import Anatomy
+from echoapp.mr.structures import STRUCTURES, LabelMap, mask_of
+
+_MYOCARDIUM_G_PER_ML = 1.05
+_NEAR_MM, _MIN_COVERED = 10.0, 0.6
+
+
+def label_volume(anatomy: Anatomy, shape_mm: np.ndarray, stack: Stack, labels: LabelMap) -> np.ndarray:
+    """The label of each voxel. Where surfaces overlap, the LV comes before its wall and the wall before the rest."""
+    meshes = {name: mesh for name, *mesh in anatomy.meshes(shape_mm)}
+    volume = np.zeros(stack.shape, np.uint8)
+    for name in ("ra", "la", "rv", "epicardium", "lv"):
+        if name in meshes:
+            volume[surface.voxelise(*meshes[name], stack)] = labels[STRUCTURES[name][0]]  # type: ignore[call-arg]
+    return volume
+
+
+def volumes_ml(anatomy: Anatomy, shape_mm: np.ndarray, stacks: Sequence[Stack]) -> dict[str, float | None]:
+    """What each surface encloses; `None` where less than three fifths of it lies within 10 mm of an image."""
+    near = np.zeros(len(shape_mm), bool)
+    for stack in stacks:
+        voxels = stack.to_voxels(shape_mm)
+        near |= (
+            np.linalg.norm((voxels - voxels.clip(0, np.array(stack.shape[::-1]) - 1)) * stack.spacing_mm, axis=1)
+            < _NEAR_MM
+        )
+    return {
+        name: abs(surface.signed_volume(vertices, faces)) / 1000
+        if near[anatomy.parts[name]].mean() >= _MIN_COVERED
+        else None
+        for name, vertices, faces in anatomy.meshes(shape_mm)
+    }
+
+
+def lv_mass_g(volumes: dict[str, float | None]) -> float | None:
+    """Papillary muscles count as the training labels counted them; in the starting model, as cavity."""
+    outer, inner = volumes.get("epicardium"), volumes.get("lv")
+    return _MYOCARDIUM_G_PER_ML * (outer - inner) if outer and inner and outer > inner else None
+
+
+def errors_mm(anatomy: Anatomy, shape_mm: np.ndarray, reference: Stack, labels: LabelMap) -> dict[str, float]:
+    """The symmetric mean distance from each structure that a reference labels, with both on the reference's grid.
+
+    In thick slices only the outlines within slices count, so a missed slice costs the gap between slices.
+    """
+    from scipy.spatial import KDTree
+
+    found, errors = label_volume(anatomy, shape_mm, reference, labels), {}
+    axes = (0, 1, 2) if reference.is_volume else (1, 2)
+    for name in anatomy.faces:
+        ours, theirs = (
+            surface.boundary_mm(mask_of(name, volume, labels), reference, axes=axes)
+            for volume in (found, reference.pixels[0])
+        )
+        if len(ours) and len(theirs):
+            errors[name] = float(KDTree(ours).query(theirs)[0].mean() + KDTree(theirs).query(ours)[0].mean()) / 2
+    return errors

@@ -1,0 +1,44 @@
+"""An MR study as read from disk, with all that follows from its pixels."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import cv2
+import numpy as np
+
+from echoapp.formats.files import name_of
+from echoapp.formats.mr import read_study
+from echoapp.geometry.study import Study
+
+
+@dataclass(frozen=True, eq=False)
+class LoadedStudy:
+    path: Path
+    study: Study
+    digest: str
+    white: tuple[float, ...]
+    """For each stack, the value that is shown as white."""
+
+    @classmethod
+    def read(cls, path: Path) -> Self:
+        study, digest = read_study(path), hashlib.sha256()
+        for stack in study.stacks:
+            digest.update(np.ascontiguousarray(stack.pixels).data)
+            digest.update((stack.affine.round(2) + 0.0).tobytes())
+        white = tuple(max(float(np.percentile(stack.pixels[0, :, ::2, ::2], 99.5)), 1e-9) for stack in study.stacks)
+        return cls(path, study, digest.hexdigest(), white)
+
+    @property
+    def name(self) -> str:
+        return name_of(self.path).encode(errors="replace").decode()
+
+    @property
+    def thumbnail(self) -> bytes:
+        picture = self.shown(0, self.study.stacks[0].pixels[0, self.study.stacks[0].shape[0] // 2])
+        return cv2.imencode(".png", cv2.resize(picture, (80, 80), interpolation=cv2.INTER_AREA))[1].tobytes()
+
+    def shown(self, stack: int, plane: np.ndarray) -> np.ndarray:
+        """A plane of one of the stacks, in 8 bits."""
+        return (plane * np.float32(255 / self.white[stack])).clip(0, 255).astype(np.uint8, order="C")

@@ -1,0 +1,85 @@
+import threading
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDropEvent
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QApplication
+
+from echoapp.gui import theme
+from echoapp.gui.app import Launcher
+
+LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
+QApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
+
+
+class User:
+    """Works the real window. Mouse and key events enter at the window, as a screen's do."""
+
+    def __init__(self, qtbot, home):
+        self.qtbot, self.launcher = qtbot, Launcher(home)
+
+    @property
+    def window(self):
+        return self.launcher.window
+
+    def start(self, *paths):
+        """Close any window, and start the program again."""
+        if self.window:
+            self.window.close()
+        self.launcher.start(paths)
+        self.qtbot.waitExposed(self.window)
+        self.window.activateWindow()
+        self.wait(self.window.isActiveWindow)
+
+    def wait(self, condition):
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=90_000)
+        self.qtbot.wait(60)
+
+    def _at(self, widget, point):
+        point = widget.rect().center() if point is None else QPoint(*np.round(point).astype(int).tolist())
+        assert widget.isVisible()
+        return widget.mapTo(widget.window(), point)
+
+    def click(self, widget, point=None):
+        QTest.mouseClick(widget.window().windowHandle(), LEFT, PLAIN, self._at(widget, point))
+        self.qtbot.wait(60)
+
+    def tick(self, box):
+        self.click(box, (8, box.height() / 2))
+
+    def drag(self, widget, start, end, button=LEFT, modifier=PLAIN):
+        handle = self.window.windowHandle()
+        QTest.mousePress(handle, button, modifier, self._at(widget, start))
+        for point in np.linspace(start, end, 20):
+            QTest.mouseEvent(QTest.MouseAction.MouseMove, handle, button, modifier, self._at(widget, point))
+        QTest.mouseRelease(handle, button, modifier, self._at(widget, end))
+        self.qtbot.wait(60)
+
+    def wheel(self, widget, point, notches):
+        QTest.wheelEvent(self.window.windowHandle(), QPointF(self._at(widget, point)), QPoint(0, 120 * notches))
+
+    def press(self, key, *, control=False, shift=False):
+        modifier = Qt.KeyboardModifier(
+            control * Qt.KeyboardModifier.ControlModifier.value + shift * Qt.KeyboardModifier.ShiftModifier.value
+        )
+        QTest.keyClick(self.window.windowHandle(), getattr(Qt.Key, f"Key_{key}"), modifier)
+        self.qtbot.wait(60)
+
+    def drop(self, *paths):
+        data = QMimeData()
+        data.setUrls([QUrl.fromLocalFile(path) for path in paths])
+        for kind in (QDragEnterEvent, QDropEvent):
+            QApplication.sendEvent(self.window, kind(QPoint(500, 300), Qt.DropAction.CopyAction, data, LEFT, PLAIN))
+
+
+@pytest.fixture
+def user(qapp, qtbot, tmp_path):
+    theme.apply(qapp)
+    threads, user = set(threading.enumerate()), User(qtbot, tmp_path / "home")
+    yield user
+    user.window.close()
+    user.window.deleteLater()
+    qtbot.wait(10)
+    assert set(threading.enumerate()) <= threads
