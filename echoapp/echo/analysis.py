@@ -12,7 +12,11 @@ from echoapp.echo.proposals import Proposals, Situation, Use
 from echoapp.echo.self_training import SelfTraining
 
 _CHUNK = 8
-_REDETECT_EVERY = 20
+_REDETECT_EVERY = 10
+_NEWEST_SHARE = 0.5
+"""Each re-detection draws new pose hypotheses and joins a running mean with this weight, so evidence accumulates."""
+_UNCHECKED_PACE = 0.15
+"""With no contour from a person in the loop, the model has only its own to learn from, and learns at this pace."""
 _COLOUR_PRESENCE = 0.1
 _MIN_FRAMES = 3
 """Fewer confident frames than this teach nothing but their own noise."""
@@ -79,7 +83,13 @@ class LoopAnalysis:
         """One run. It shows its progress only when it is the first, so that contours never jump back."""
         pinned, gamma = self._situation.pinned, self._situation.settings.gamma
         parts = [Examples(self._scans[[frame]], contour[None]) for frame, contour in sorted(pinned.items())]
-        run = SelfTraining(self._supervised, Examples.join([self._supervised.traced, *parts]), gamma=gamma)
+        run = SelfTraining(
+            self._supervised,
+            Examples.join([self._supervised.traced, *parts]),
+            gamma=gamma,
+            pace=1 if pinned else _UNCHECKED_PACE,
+        )
+        rng = np.random.default_rng(0)
         first, found, use = self._learned is None, self._detected, np.zeros(len(self._scans), np.uint8)
         current = self._proposals(self._joined(found))
         while not run.finished:
@@ -92,10 +102,11 @@ class LoopAnalysis:
             run.iterate(Examples(self._scans, current.contours), np.where(seen, current.confidence, -1))
             yield None
             if run.finished or len(run.changes) % _REDETECT_EVERY == 0:
-                found = Detections.blank(len(use))
+                fresh = Detections.blank(len(use))
                 for frames in np.array_split(np.arange(len(use)), -(-len(use) // _CHUNK)):
-                    found.put(frames, run.model.detect(self._scans[frames], current.contours[frames]))
+                    fresh.put(frames, run.model.detect(self._scans[frames], current.contours[frames], rng))
                     yield None
+                found = found.blended(fresh, _NEWEST_SHARE)
                 current = self._proposals(self._joined(found))
                 if first:
                     yield replace(current, use=use.copy(), iterations=len(run.changes))

@@ -1,12 +1,16 @@
-"""From a model's doubt to the probability that a contour, or a point of it, needs no correction."""
+"""From a model's doubt to the probability that a contour, or a point of it, needs no correction.
+
+A contour needs none when its Dice against a reader's is at least 0.9, and a point when it lies within 3.5% of the
+ventricle's length (about 3 mm) of the reader's contour. Both curves are logistic in the logarithm of the doubt.
+"""
 
 import numpy as np
 
 from echoapp.echo.model import Detections
 from echoapp.geometry import contour as contours
 
-_FRAME_MIDPOINT, _FRAME_STEEPNESS = 0.11, 3.0
-_POINT_MIDPOINT, _POINT_STEEPNESS = 0.03, 2.5
+_FRAME_MIDPOINT, _FRAME_STEEPNESS = 0.15, 4.0
+_POINT_MIDPOINT, _POINT_STEEPNESS = 0.035, 1.6
 
 
 def expected_loss(found: Detections) -> np.ndarray:

@@ -90,7 +90,9 @@ def measure(
     beats = find_beats(volumes, cine.times_ms) if beats is None else beats
 
     def trusted(beat: Beat) -> bool:
-        sure = confidence[[beat.ed, beat.es]].min() >= MIN_CONFIDENCE
+        """Motion ties both ends to the frames between them, so it is the whole stroke that must be sure."""
+        first, last = sorted((beat.ed, beat.es))
+        sure = {first, last} <= by_hand.keys() or np.median(confidence[first : last + 1]) >= MIN_CONFIDENCE
         return bool(sure and volumes[beat.ed] > volumes[beat.es])
 
     listed = tuple(
@@ -150,4 +152,4 @@ def _why_no_ef(beats: list[Beat], volumes: np.ndarray) -> str:
         return "Every beat is excluded."
     if all(volumes[beat.ed] <= volumes[beat.es] for beat in included):
         return "The ventricle is no larger at ED than at ES. Check both frames."
-    return "The contours at ED or ES are too doubtful. Trace or approve them."
+    return "The contours are too doubtful. Trace or approve ED and ES."

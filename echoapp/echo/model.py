@@ -44,6 +44,11 @@ class Detections:
         """Room for `count` detections, all NaN until they are `put`."""
         return cls(np.full((count, POINTS, 2), np.nan), np.full((count, POINTS), np.nan), np.full(count, np.nan))
 
+    def blended(self, other: "Detections", share: float) -> "Detections":
+        """These, moved a `share` of the way to `other`."""
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Detections(*(ours + share * (theirs - ours) for ours, theirs in pairs))
+
     def put(self, frames: np.ndarray, found: "Detections") -> None:
         self.contours[frames], self.doubt[frames], self.presence[frames] = found.contours, found.doubt, found.presence
 
@@ -61,8 +66,13 @@ class EchoModel(Protocol):
     method: str
     traced: Examples
 
-    def detect(self, scans: np.ndarray, near: np.ndarray | None = None) -> Detections:
-        """Contour each scan on its own. `near` gives rough contours to start from, in place of a search."""
+    def detect(
+        self, scans: np.ndarray, near: np.ndarray | None = None, rng: np.random.Generator | None = None
+    ) -> Detections:
+        """Contour each scan on its own.
+
+        `near` gives rough contours to start from, in place of a search. `rng` draws other pose hypotheses than usual.
+        """
 
     def trained_on(self, traced: Examples, *, seed: int, progress: Progress) -> Self:
         """A new model, supervised by `traced`. This one is left as it is."""

@@ -52,7 +52,7 @@ class Motion:
         self._flows.append((self._flow(one, other), self._flow(other, one)))
 
     def fused(self, found: Detections, pinned: Mapping[int, np.ndarray]) -> Detections:
-        """The loop's contours. A point's doubt grows by how far it had to leave its own detection."""
+        """The loop's contours. A point's doubt is shared with nearby frames, and grows with how far it was moved."""
         if not self._flows:
             return found
         typical = (found.doubt + found.doubt.mean(axis=1, keepdims=True)).clip(min=1e-3)
@@ -68,11 +68,12 @@ class Motion:
             track = _solved(targets, weights, steps * _gain(found.contours, steps))
         apart = ((track - found.contours) * contours.normals(track)).sum(axis=-1)
         apart /= contours.length_of(track).clip(min=1)[:, None]
-        return Detections(track, np.hypot(found.doubt, 0.5 * apart), _steadied(found.presence))
+        shared = (found.doubt + gaussian_filter1d(found.doubt, np.sqrt(_STIFFNESS), axis=0, mode="reflect")) / 2
+        return Detections(track, np.hypot(shared, 0.3 * apart), _steadied(found.presence))
 
     def _flow(self, start: np.ndarray, end: np.ndarray) -> np.ndarray:
         """Each pixel's displacement, kept at half size to spare memory."""
-        flow = self._solver.calc(start, end, None)  # type: ignore[call-overload]
+        flow = self._solver.calc(start, end, None)
         return cv2.resize(flow, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA).astype(np.float16)
 
     def _steps(self, track: np.ndarray) -> np.ndarray:
@@ -89,7 +90,7 @@ class Motion:
 def _carried(contour: np.ndarray, flow: np.ndarray) -> np.ndarray:
     band = contour[:, None] + contours.normals(contour)[:, None] * _BAND[:, None] * contours.length_of(contour)
     where = (band / 2 - 0.25).astype(np.float32)
-    shifts = cv2.remap(flow.astype(np.float32), where, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)  # type: ignore[call-overload]
+    shifts = cv2.remap(flow.astype(np.float32), where, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     return contours.evened(contour + shifts.mean(axis=1))
 
 

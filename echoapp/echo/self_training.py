@@ -10,7 +10,7 @@ import numpy as np
 from echoapp.echo.model import EchoModel, Examples
 
 MAX_ITERATIONS = 100
-SETTLED = 1e-4
+SETTLED = 1e-5
 """ε: the relative change in θ at which it counts as settled."""
 _JITTER_VARIANCE = 1e-3
 _HALF_LIFE = 12
@@ -19,11 +19,13 @@ _HALF_LIFE = 12
 class SelfTraining:
     """One run, on a copy of the supervised model."""
 
-    def __init__(self, supervised: EchoModel, traced: Examples, *, gamma: float, seed: int = 0) -> None:
+    def __init__(
+        self, supervised: EchoModel, traced: Examples, *, gamma: float, pace: float = 1.0, seed: int = 0
+    ) -> None:
         self.model = supervised.copy()
         self.changes: list[float] = []
         """The relative change in θ at each iteration so far."""
-        self._traced, self._gamma = traced, gamma
+        self._traced, self._gamma, self._pace = traced, gamma, pace
         self._rng, self._learner = np.random.default_rng(seed), self.model.learner(seed)
 
     @property
@@ -36,4 +38,4 @@ class SelfTraining:
         drawn = detected[self._rng.choice(len(detected), len(self._traced), p=weights / weights.sum())]
         jitter = self._rng.normal(0, np.sqrt(_JITTER_VARIANCE), drawn.contours.shape)
         joined = Examples.join([self._traced, Examples(drawn.scans, drawn.contours + jitter)])
-        self.changes.append(self._learner.update(joined, rate=0.5 ** (len(self.changes) / _HALF_LIFE)))
+        self.changes.append(self._learner.update(joined, rate=self._pace * 0.5 ** (len(self.changes) / _HALF_LIFE)))

@@ -45,7 +45,7 @@ class StudyList(QListWidget):
                 if row != self._rows.get(key):
                     self.item(index).setText(f"{row.name}\n{row.state}")
             self._rows = rows
-            self.setCurrentRow(list(rows).index(selected) if selected in rows else -1)
+            self.setCurrentRow(next((index for index, key in enumerate(rows) if key == selected), -1))
 
 
 def _item(key: int, row: Row) -> QListWidgetItem:

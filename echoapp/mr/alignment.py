@@ -11,14 +11,16 @@ from echoapp.geometry.pose import Pose, procrustes
 Cloud = Mapping[str, np.ndarray]
 """Points on each structure's surface, in millimetres."""
 
-_TURNS, _REFINED = 150, 10
+_ALL_ROUND = Rotation.random(150, rng=0)
 _APART_MM = 1e4
 
 
-def candidate_poses(shape: Cloud, cloud: Cloud) -> list[tuple[float, Pose]]:
+def candidate_poses(
+    shape: Cloud, cloud: Cloud, turns: Rotation = _ALL_ROUND, *, refined_count: int = 10
+) -> list[tuple[float, Pose]]:
     """Poses of `shape`, both mirrored and not, each with its mean distance from `cloud`, best first.
 
-    Turns all round the sphere are scored roughly, and the best are refined by iterated closest points. Distances run
+    The `turns` are scored roughly, and the best are refined by iterated closest points. Distances run
     from the cloud to the shape only, so the cloud may cover a few planes and lack whole structures.
     """
     names = [name for name in shape if len(cloud.get(name, ()))]
@@ -46,12 +48,12 @@ def candidate_poses(shape: Cloud, cloud: Cloud) -> list[tuple[float, Pose]]:
 
     centres = [np.mean([part[name].mean(axis=0) for name in names], axis=0) for part in (shape, cloud)]
     sizes = [np.mean([np.linalg.norm(part[name].std(axis=0)) for name in names]) for part in (shape, cloud)]
-    turns, few = Rotation.random(_TURNS, rng=0).as_matrix() * sizes[1] / sizes[0], _thinned(points, 60)
+    matrices, few = turns.as_matrix() * sizes[1] / sizes[0], _thinned(points, 60)
     found = []
     for side in (1, -1):
-        poses = [Pose(turn * side, centres[1] - side * turn @ centres[0]) for turn in turns]
+        poses = [Pose(turn * side, centres[1] - side * turn @ centres[0]) for turn in matrices]
         rough = np.argsort([matched(pose, few)[0].mean() for pose in poses])
-        found += [refined(poses[index]) for index in rough[:_REFINED]]
+        found += [refined(poses[index]) for index in rough[:refined_count]]
     return sorted(found, key=lambda candidate: candidate[0])
 
 

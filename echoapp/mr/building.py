@@ -100,7 +100,7 @@ def _tuned_network(
     real = [slice_ for one in subjects for slice_ in network.slices_of(one.images[0], one.labelled, labels)]
     simulated = simulated_slices(round(200 * effort) + 1, np.random.default_rng(seed), part(progress, 0, 0.07))
     tuned = network.tissue_network().load_arrays(MrModel.load(None).network, "network.")
-    steps = round(min(50 * len(subjects) + 500, 2500) * effort)
+    steps = round(min(50 * len(subjects) + 500, 3000) * effort)
     network.teach(
         tuned, [(real, 10), (simulated, 2)], steps=steps, rate=1e-3, seed=seed, progress=part(progress, 0.07, 1)
     )

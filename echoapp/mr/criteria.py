@@ -20,7 +20,9 @@ SEARCH = 8
 """The steps searched on each side of a vertex."""
 _PROFILE = 2 * HALF_PROFILE + 1
 _BINS = 32
-CFG = dict(absent=0.3, trust=0.01, maha=0.1, nmi=0.5, learned=0.3, temp=6.0, nmi_temp=1.0, nu=13.0, reg=0.01, eps=0.03)
+CFG = dict(
+    absent=0.3, trust=0.01, maha=0.03, nmi=0.5, learned=0.3, temp=6.0, nmi_temp=1.0, nu=13.0, reg=0.1, eps=0.0015
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,9 +149,9 @@ def learn_appearance(
 
 
 def _normalised(profiles: np.ndarray) -> np.ndarray:
-    """Zero mean and unit variance, except that a flat profile stays flat."""
-    centred = profiles - profiles.mean(axis=-1, keepdims=True)
-    return centred / np.sqrt(np.square(centred).mean(axis=-1, keepdims=True) + np.float32(CFG["eps"] ** 2))
+    """The slope along each profile over its mean absolute slope, which no gain or offset of the grey values changes."""
+    slopes = np.gradient(profiles, axis=-1)
+    return slopes / (np.abs(slopes).mean(axis=-1, keepdims=True) + np.float32(CFG["eps"]))
 
 
 def _binned(grey: np.ndarray) -> np.ndarray:

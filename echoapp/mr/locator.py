@@ -5,23 +5,25 @@ from dataclasses import replace
 
 import numpy as np
 from scipy import ndimage
+from scipy.spatial.transform import Rotation
 
 from echoapp.errors import InputError
 from echoapp.geometry import surface
 from echoapp.geometry.pose import Pose
 from echoapp.geometry.stack import Stack
 from echoapp.mr import network
-from echoapp.mr.alignment import candidate_poses
+from echoapp.mr.alignment import Cloud, candidate_poses
 from echoapp.mr.criteria import Learned
 from echoapp.mr.descent import descend
 from echoapp.mr.model import MrModel
 from echoapp.mr.optimizers import conjugate_gradient
+from echoapp.mr.placing import upright_in
 from echoapp.mr.structures import mask_of
 
 NO_HEART = "no heart was found in these images"
 MIN_AGREEMENT = 0.6
 _MAX_LABEL_VALUES = 20
-_TRIED, _TRIAL_MODES = 3, 6
+_TRIAL_MODES = 6
 
 
 def is_label_volume(stack: Stack) -> bool:
@@ -70,12 +72,7 @@ def locate(model: MrModel, found: Sequence[Stack]) -> tuple[Pose, np.ndarray]:
     cloud = {name: points for name, points in cloud.items() if len(points) >= 20}
     if not cloud:
         raise InputError(NO_HEART)
-    distinct: list[Pose] = []
-    for _, pose in candidate_poses(model.anatomy.split(model.mean_mm), cloud):
-        if len(distinct) < _TRIED and all(
-            np.abs(pose.matrix - other.matrix).max() > 0.5 * pose.scale for other in distinct
-        ):
-            distinct.append(pose)
+    distinct = _promising(model, cloud, found[0])
     criterion, start = Learned(model, found), np.zeros(min(_TRIAL_MODES, len(model.bases["standard"])))
     trials = [
         list(descend(criterion, conjugate_gradient, basis="standard", pose=pose, weights=start, blurs=[1] * 4))[-1][:2]
@@ -86,6 +83,27 @@ def locate(model: MrModel, found: Sequence[Stack]) -> tuple[Pose, np.ndarray]:
     if max(scores) < MIN_AGREEMENT or not 0.25 < pose.scale < 3:
         raise InputError(NO_HEART)
     return pose, weights
+
+
+def _promising(model: MrModel, cloud: Cloud, stack: Stack) -> list[Pose]:
+    """A few poses that differ. Thick slices are usually short-axis, so the heart is also tried upright in them."""
+    shape, poses = model.anatomy.split(model.mean_mm), list[Pose]()
+
+    def add(candidates: list[tuple[float, Pose]], count: int) -> None:
+        limit = len(poses) + count
+        for _, pose in candidates:
+            if len(poses) < limit and all(
+                np.abs(pose.matrix - other.matrix).max() > 0.5 * pose.scale for other in poses
+            ):
+                poses.append(pose)
+
+    if stack.shape[0] > 2 and not stack.is_volume:
+        spins = Rotation.from_rotvec(np.outer(np.arange(16) * np.pi / 8, stack.normal))
+        for way in (1, -1):
+            upright = Rotation.from_matrix(upright_in(model, stack, way).matrix)
+            add(candidate_poses(shape, cloud, spins * upright, refined_count=2), 2)
+    add(candidate_poses(shape, cloud), 2 if poses else 4)
+    return poses
 
 
 def _one_heart(stack: Stack) -> Stack:

@@ -15,11 +15,10 @@ _NEAR_MM, _MIN_COVERED = 10.0, 0.6
 
 def label_volume(anatomy: Anatomy, shape_mm: np.ndarray, stack: Stack, labels: LabelMap) -> np.ndarray:
     """The label of each voxel. Where surfaces overlap, the LV comes before its wall and the wall before the rest."""
-    meshes = {name: mesh for name, *mesh in anatomy.meshes(shape_mm)}
-    volume = np.zeros(stack.shape, np.uint8)
+    volume, parts = np.zeros(stack.shape, np.uint8), anatomy.split(shape_mm)
     for name in ("ra", "la", "rv", "epicardium", "lv"):
-        if name in meshes:
-            volume[surface.voxelise(*meshes[name], stack)] = labels[STRUCTURES[name][0]]  # type: ignore[call-arg]
+        if name in parts:
+            volume[surface.voxelise(parts[name], anatomy.faces[name], stack)] = labels[STRUCTURES[name][0]]
     return volume
 
 

@@ -103,22 +103,30 @@ def _plane_step(image: Stack) -> int:
 
 
 def _resampled(image: Stack) -> tuple[Stack, np.ndarray]:
-    """The first layer at `PIXEL_MM` with its bright end at 1, and the map from its pixels to the image's."""
+    """The first layer at `PIXEL_MM` with its brightness evened out, and the map from its pixels to the image's."""
     step, scale = _plane_step(image), PIXEL_MM / image.spacing_mm[:2]
     extent = np.array(image.shape[:0:-1])
     size = (np.ceil(np.minimum(extent / scale, _MAX_FIELD_MM / PIXEL_MM) / 16 - 0.01) * 16).astype(int)
     corner = (extent - 1 - (size - 1) * scale) / 2
     warp = np.column_stack([np.diag(scale), corner])
     planes = image.pixels[0, ::step].astype(np.float32)
-    planes = (planes / max(np.percentile(planes[:, ::2, ::2], 99), 1e-9)).clip(0, 1.3)
+    planes = (planes / max(float(np.percentile(planes[:, ::2, ::2], 99)), 1e-9)).clip(0, 2)
     blur = 0.45 * np.sqrt(max(scale.min() ** 2 - 1, 1e-4))
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     pixels = [
         cv2.warpAffine(cv2.GaussianBlur(plane, (0, 0), blur), warp, size.tolist(), flags=flags) for plane in planes
     ]
+    pixels = [_evened(picture) for picture in pixels]
     affine = image.affine * (*scale, step, 1)
     affine[:, 3] = image.to_mm(np.append(corner, 0))
     return Stack(pixels=np.array(pixels)[None], affine=affine), warp
+
+
+def _evened(picture: np.ndarray) -> np.ndarray:
+    """Divided by the brightness within about 35 mm, as blood can be dark far from the coil and glare in a thin slice."""
+    power = cv2.resize(picture**2, None, fx=1 / 8, fy=1 / 8, interpolation=cv2.INTER_AREA)
+    around = np.sqrt(cv2.resize(cv2.GaussianBlur(power, (0, 0), 35 / 8 / PIXEL_MM), picture.shape[::-1]))
+    return (picture / (1.9 * around + 0.1)).clip(0, 1.5)
 
 
 def _crop(one: Slice, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -129,10 +137,10 @@ def _crop(one: Slice, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]
     bend = cv2.resize(rng.normal(0, rng.uniform(0, 4.5), (5, 5, 2)), (_CROP, _CROP), interpolation=cv2.INTER_CUBIC)
     where = (centre + (np.indices((_CROP, _CROP)).T - (_CROP - 1) / 2 + bend) @ axes.T).astype(np.float32, order="C")
     picture, tissue = (
-        cv2.remap(array, where, None, flag)  # type: ignore[call-overload]
+        cv2.remap(array, where, None, flag)
         for array, flag in ((one.picture.astype(np.float32), cv2.INTER_LINEAR), (one.tissue, cv2.INTER_NEAREST))
     )
     picture += max(rng.normal(0, 0.6), -1) * (picture - cv2.blur(picture, (3, 3)))
     gain = cv2.resize(np.exp(rng.normal(rng.normal(0, 0.2), 0.12, (3, 3))).astype(np.float32), picture.shape)
-    picture = (picture * gain).clip(0, rng.uniform(0.9, 1.4)) ** float(np.exp(rng.normal(0, 0.2)))
+    picture = (picture * gain).clip(0, rng.uniform(0.9, 1.7)) ** float(np.exp(rng.normal(0, 0.2)))
     return picture + abs(rng.normal(0, 0.02)) * rng.standard_normal(picture.shape, dtype=np.float32), tissue

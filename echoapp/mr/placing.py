@@ -1,4 +1,4 @@
-"""A first pose for a person to move."""
+"""A first guess at the pose, for a person or the locator to improve."""
 
 import numpy as np
 from numpy.linalg import svd
@@ -13,9 +13,9 @@ def long_axis(shape_mm: np.ndarray) -> np.ndarray:
     return svd(shape_mm - shape_mm.mean(axis=0), full_matrices=False)[2][0]
 
 
-def upright_in(model: MrModel, stack: Stack) -> Pose:
-    """The mean heart in the middle of a stack, with its first structure's long axis across the slices."""
-    axis = long_axis(next(iter(model.anatomy.split(model.mean_mm).values())))
+def upright_in(model: MrModel, stack: Stack, way: int = 1) -> Pose:
+    """The mean heart in the middle of a stack, with its first structure's long axis across the slices, either `way`."""
+    axis = way * long_axis(next(iter(model.anatomy.split(model.mean_mm).values())))
     about = np.cross(axis, stack.normal)
     turn = about / max(np.linalg.norm(about), 1e-9) * np.arccos(np.clip(axis @ stack.normal, -1, 1))
     return Pose(np.eye(3), stack.centre_mm).moved(turn=turn)

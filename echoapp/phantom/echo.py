@@ -155,7 +155,7 @@ class EchoScan:
         def noise(source: np.random.Generator) -> np.ndarray:
             return source.standard_normal((*shape, 2), dtype=np.float32)
 
-        fixed = cv2.remap(noise(rng), origin * 1.2, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)  # type: ignore[call-overload]
+        fixed = cv2.remap(noise(rng), origin * 1.2, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
         echo = cv2.GaussianBlur(echo, (0, 0), draw(0.6, 1.8), sigmaY=0.6)
         echo -= draw(0, 22) * np.clip((across * rng.choice([-1, 1, 1]) - draw(0.2, 0.8)) * 2.5, 0, 1) * (draw() < 0.5)
         echo -= draw(0, 5) * np.maximum(smooth_noise(rng, shape, (400, draw(12, 40))), 0)

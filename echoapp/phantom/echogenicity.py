@@ -51,7 +51,7 @@ def echogenicity(
 
     def texture(grain_mm: float, stretch: float = 1.0) -> np.ndarray:
         field = smooth_noise(rng, tissue.shape, (stretch * grain_mm / STEP_MM, grain_mm / STEP_MM))
-        return cv2.remap(field, material_px, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)  # type: ignore[call-overload]
+        return cv2.remap(field, material_px, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
 
     broad, other_broad, patchy, fine = texture(28), texture(18), texture(7), texture(2.4)
     streaks = texture(draw(2, 4), draw(2, 6))

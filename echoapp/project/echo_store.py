@@ -5,7 +5,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass, field
 from pathlib import Path
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -145,11 +145,9 @@ class EchoStore:
         """The digest of their inputs, the proposals, and the frames that had been seen."""
         if not (rows := self._store.query("SELECT * FROM proposals WHERE loop = ?", loop)):
             return None
-        arrays = unpack(rows[0]["arrays"])
-        proposals = Proposals(
-            **{name: arrays[name] for name in _PROPOSAL_ARRAYS}, iterations=arrays["iterations"].item()
-        )  # type: ignore[arg-type]
-        return rows[0]["inputs"], proposals, frozenset(arrays["seen"].tolist())
+        arrays: dict[str, Any] = unpack(rows[0]["arrays"])
+        seen, iterations = frozenset(arrays.pop("seen").tolist()), arrays.pop("iterations").item()
+        return rows[0]["inputs"], Proposals(**arrays, iterations=iterations), seen
 
     def set_proposals(self, loop: int, inputs: str, proposals: Proposals, seen: frozenset[int]) -> None:
         arrays = {name: getattr(proposals, name) for name in _PROPOSAL_ARRAYS}

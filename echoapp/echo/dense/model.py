@@ -9,11 +9,13 @@ from typing import Self
 import numpy as np
 import torch
 
+from echoapp.echo import confidence
 from echoapp.echo.dense import stage
 from echoapp.echo.dense import views as viewing
 from echoapp.echo.dense.lessons import lesson
 from echoapp.echo.dense.stage import LOCATOR, REFINER
 from echoapp.echo.model import Detections, Examples
+from echoapp.echo.sector import SCAN_SHAPE
 from echoapp.geometry import contour as contours
 from echoapp.learning.training import Adam, train
 from echoapp.learning.unet import UNet
@@ -23,14 +25,28 @@ from echoapp.progress import Progress, part
 _MIRRORED = np.array([[0, 0, 0, 1, 1], [0, 0, 0, -1, 1]], float)
 _JITTERED = np.array(
     [
-        [0.04, 0.02, 0.05, 0.96, 0.96],
-        [-0.04, 0.02, -0.05, -1.04, 1.04],
-        [-0.04, -0.02, -0.05, 1.04, 1.04],
-        [0.04, -0.02, 0.05, -0.96, 0.96],
+        [0.1, 0.05, 0.12, 0.9, 0.9],
+        [-0.1, 0.05, -0.12, -1.1, 1.1],
+        [-0.1, -0.05, -0.12, 1.1, 1.1],
+        [0.1, -0.05, 0.12, -0.9, 0.9],
     ]
 )
 _BATCH = 8
-CFG = dict(loc_steps=40, steps=300, rate=5e-4, loc_rate=5e-4, self_rate=1e-4, prior=8)
+STEPS = (40, 290)
+"""Of fine-tuning, for the locator and the refiner."""
+_RATE, _SELF_TRAINING_RATE = 5e-4, 2e-4
+_REHEARSED = 2
+"""Of each batch, from the starting model's own frames. They keep alive what tells systole from diastole."""
+_STARTING_MODEL_WORTH = 4
+"""In traced frames. Fine-tuned weights are averaged with the starting model's accordingly, which curbs overfitting."""
+_UNSURE = 0.8
+_USUAL_POSES = np.array(
+    [
+        contours.through_landmarks(*np.array([(-0.25, 1), (0, 0), (0.25, 1)]) * length + (98, 28))
+        for length in (60, 85, 110)
+    ]
+)
+"""Where a ventricle lies in a deep, a middling and a shallow scan: searched when the locator's pose is poor."""
 
 
 @dataclass
@@ -53,35 +69,75 @@ class DenseModel:
     def copy(self) -> Self:
         return replace(self, locator=deepcopy(self.locator), refiner=deepcopy(self.refiner))
 
-    def detect(self, scans: np.ndarray, near: np.ndarray | None = None) -> Detections:
-        if near is None:
-            rough = _averaged(self.locator, LOCATOR, scans, viewing.whole_views(len(scans)), _MIRRORED)
-            near = _averaged(self.refiner, REFINER, scans, viewing.aligned_views(rough.contours), _MIRRORED).contours
-        return _averaged(self.refiner, REFINER, scans, viewing.widened(viewing.aligned_views(near), near), _JITTERED)
+    def detect(
+        self, scans: np.ndarray, near: np.ndarray | None = None, rng: np.random.Generator | None = None
+    ) -> Detections:
+        rough = self._searched(scans) if near is None else near
+        poses = _JITTERED if rng is None else _drawn_poses(len(scans), rng)
+        found = _averaged(self.refiner, REFINER, scans, viewing.widened(viewing.aligned_views(rough), rough), poses)
+        return replace(found, presence=found.presence * _pose_prior(found.contours)) if near is None else found
 
     def trained_on(self, traced: Examples, *, seed: int, progress: Progress) -> Self:
         model, rng = replace(self.copy(), traced=traced), np.random.default_rng(seed)
-
-        def batch_loss(network: UNet, design: stage.Design) -> torch.Tensor:
-            batch = traced[np.resize(rng.permutation(len(traced)), _BATCH)]
-            return stage.loss(network, lesson(design, batch, rng))
-
-        locator_loss, refiner_loss = (
-            partial(batch_loss, model.locator, LOCATOR),
-            partial(batch_loss, model.refiner, REFINER),
-        )
-        train(
-            model.locator, locator_loss, steps=CFG["loc_steps"], rate=CFG["loc_rate"], progress=part(progress, 0, 0.15)
-        )
-        train(model.refiner, refiner_loss, steps=CFG["steps"], rate=CFG["rate"], progress=part(progress, 0.15, 1))
-        trust = len(traced) / (len(traced) + CFG["prior"])
-        with torch.no_grad():
-            for tuned, start in ((model.locator, self.locator), (model.refiner, self.refiner)):
-                torch._foreach_lerp_(list(tuned.parameters()), list(start.parameters()), 1 - trust)
+        effort = float(np.clip(np.sqrt(len(traced) / 10), 1, 3))
+        mixed = [(traced, _BATCH - _REHEARSED), (self.traced, _REHEARSED)]
+        stages = ((LOCATOR, model.locator, self.locator, (0, 0.1)), (REFINER, model.refiner, self.refiner, (0.1, 1)))
+        for (design, network, start, span), steps in zip(stages, STEPS, strict=True):
+            decoys = int(design is REFINER)
+            batch_loss = partial(_batch_loss, network, design, [*mixed, (traced, decoys)], rng, decoys)
+            train(network, batch_loss, steps=round(steps * effort), rate=_RATE, progress=part(progress, *span))
+            with torch.no_grad():
+                for tuned, before in zip(network.parameters(), start.parameters(), strict=True):
+                    tuned.lerp_(before, _STARTING_MODEL_WORTH / (len(traced) + _STARTING_MODEL_WORTH))
         return model
 
     def learner(self, seed: int) -> "_Learner":
         return _Learner(self.refiner, np.random.default_rng(seed))
+
+    def _searched(self, scans: np.ndarray) -> np.ndarray:
+        """A rough contour for each scan."""
+        located = _averaged(self.locator, LOCATOR, scans, viewing.whole_views(len(scans)), _MIRRORED)
+        found = self._refined(scans, located.contours)
+        for index in np.flatnonzero(found.presence < _UNSURE):
+            copies = scans[[index] * len(_USUAL_POSES)]
+            others = self._refined(copies, self._refined(copies, _USUAL_POSES).contours)
+            if others.presence.max() > _UNSURE:
+                # One misplaced hinge spoils the locator's pose, but hardly the depths between which it saw the cavity.
+                extent = np.ptp(located.contours[index, :, 1])
+                apart = np.abs(np.ptp(others.contours[..., 1], axis=1) - extent)
+                found.contours[index] = others.contours[(confidence.of_frames(others) / (apart + 10)).argmax()]
+        return found.contours
+
+    def _refined(self, scans: np.ndarray, near: np.ndarray) -> Detections:
+        return _averaged(self.refiner, REFINER, scans, viewing.aligned_views(near), _MIRRORED)
+
+
+def _pose_prior(found: np.ndarray) -> np.ndarray:
+    """From 0 to 1: in an apical view the ventricle points at the probe, starts near it and fills much of the depth."""
+    apex, length = found[:, contours.APEX], contours.length_of(found).clip(min=1)
+    upright = (contours.base_of(found) - apex)[:, 1] / length
+    limits = (
+        (upright, (0.5, 0.75)),
+        (-apex[:, 1] / SCAN_SHAPE[0], (-0.5, -0.38)),
+        (length / SCAN_SHAPE[0], (0.15, 0.23)),
+    )
+    return np.prod([np.interp(value, span, (0, 1)) for value, span in limits], axis=0)
+
+
+def _drawn_poses(count: int, rng: np.random.Generator) -> np.ndarray:
+    """Four hypotheses for each scan, in opposite pairs, as widely spread as the fixed ones."""
+    away = rng.uniform(-1.5, 1.5, (count, 2, 5)) * (0.1, 0.05, 0.12, 0.1, 0.1)
+    poses = np.concatenate([away, -away], axis=1) + _MIRRORED[0]
+    poses[:, ::2, 3] *= -1
+    return poses
+
+
+def _batch_loss(
+    network: UNet, design: stage.Design, sources: list[tuple[Examples, int]], rng: np.random.Generator, decoys: int = 0
+) -> torch.Tensor:
+    """The loss on a batch of so many examples from each source, the last `decoys` of them in a wrong pose."""
+    batch = Examples.join([source[np.resize(rng.permutation(len(source)), count)] for source, count in sources])
+    return stage.loss(network, lesson(design, batch, rng, decoys=decoys))
 
 
 class _Learner:
@@ -92,8 +148,9 @@ class _Learner:
 
     def update(self, examples: Examples, *, rate: float) -> float:
         before = self._weights()
-        batch = examples[np.resize(self._rng.permutation(len(examples)), _BATCH)]
-        self._optimizer.step(stage.loss(self._network, lesson(REFINER, batch, self._rng)), CFG["self_rate"] * rate)
+        self._optimizer.step(
+            _batch_loss(self._network, REFINER, [(examples, _BATCH)], self._rng), _SELF_TRAINING_RATE * rate
+        )
         return float((self._weights() - before).norm() / before.norm())
 
     def _weights(self) -> torch.Tensor:
@@ -104,8 +161,10 @@ def _averaged(
     network: UNet, design: stage.Design, scans: np.ndarray, views: np.ndarray, poses: np.ndarray
 ) -> Detections:
     """The mean of the contours from several poses around each view, weighted by their confidence."""
-    count = len(poses)
-    moved = viewing.moved(views[:, None], shift=poses[:, :2], turn=poses[:, 2], zoom=poses[:, 3:]).reshape(-1, 2, 3)
+    count = poses.shape[-2]
+    moved = viewing.moved(views[:, None], shift=poses[..., :2], turn=poses[..., 2], zoom=poses[..., 3:]).reshape(
+        -1, 2, 3
+    )
     found = stage.read(network, design.raster, np.repeat(scans, count, axis=0), moved)
     outlines = found.contours.reshape(len(scans), count, contours.POINTS, 2)
     doubt, presence = found.doubt.reshape(len(scans), count, -1), found.presence.reshape(-1, count)

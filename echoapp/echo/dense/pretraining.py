@@ -15,12 +15,12 @@ from echoapp.phantom.echo import EchoScan
 from echoapp.phantom.echogenicity import smooth_noise
 from echoapp.progress import Progress, part, silent
 
-_HEARTS = 13000
+_HEARTS, _KEPT = 13000, 96
 _BATCH, _DECOYS, _STRANGERS = 16, 1, 1
 
 
 def starting_model(*, effort: float = 1.0, seed: int = 0, progress: Progress = silent) -> DenseModel:
-    """The model that ships, at an `effort` of 1. Ten simulated frames stand in for traced ones."""
+    """The model that ships, at an `effort` of 1. Some of its simulated frames stand in for traced ones."""
     rng = np.random.default_rng(seed)
     examples = simulated_examples(round(_HEARTS * effort), rng, part(progress, 0, 0.25))
     strangers = simulated_strangers(len(examples) // 12 + 1, rng)
@@ -28,7 +28,7 @@ def starting_model(*, effort: float = 1.0, seed: int = 0, progress: Progress = s
         pretrain(design, examples, strangers, steps=round(steps * effort), seed=seed, progress=part(progress, *span))
         for design, steps, span in ((stage.LOCATOR, 7000, (0.25, 0.4)), (stage.REFINER, 18000, (0.4, 1)))
     )
-    return DenseModel(locator, refiner, examples[:10])
+    return DenseModel(locator, refiner, examples[:_KEPT])
 
 
 def simulated_examples(count: int, rng: np.random.Generator, progress: Progress = silent) -> Examples:

@@ -78,7 +78,7 @@ def read(network: UNet, raster: Raster, scans: np.ndarray, views: np.ndarray) ->
     walls, blurs, presence = (np.concatenate(values).astype(float) for values in zip(*parts, strict=True))
     walls = viewing.in_order(views, viewing.to_scan(views, walls))
     blurs = viewing.in_order(views, np.linalg.norm(blurs @ views[..., :2].swapaxes(-1, -2), axis=-1))
-    found = np.array([contours.from_wall(wall) for wall in walls])
+    found = np.array([contours.evened(wall) for wall in walls])
     doubt = [
         np.interp(contours.arc_length(contour), contours.arc_length(wall), blur)
         for contour, wall, blur in zip(found, walls, blurs, strict=True)
@@ -95,12 +95,12 @@ def _hinge_weights(maps: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
 def _walls(maps: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """Polylines from hinge to hinge in view coordinates, and at each point a vector as long as the edge is blurred.
 
-    Rays fan out from the cavity's centre. Along each, the integral of the cavity's probability p is the expected
-    distance to the wall, and that of p (1 - p) measures its spread.
+    Rays fan out from the cavity's centre. Along each, the wall is where the cavity's probability p falls through a
+    half, and the integral of p (1 - p) measures its spread.
     """
     grid, log_weights = _hinge_weights(maps)
     weights = log_weights.exp()
-    hinges = weights @ grid
+    hinges = (2 * log_weights).softmax(dim=-1) @ grid  # sharpened, so as not to fall between two candidates
     hinge_blur = (weights[..., None] * (grid - hinges[:, :, None]).abs()).sum(dim=2) / 2
     mass = maps[:, 0].flatten(1).sigmoid() ** 4 + 1e-12
     centre = (mass @ grid / mass.sum(dim=1, keepdim=True))[:, None]
@@ -114,9 +114,9 @@ def _walls(maps: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     step = _RAY_REACH / _RAY_STEPS
     radii = (torch.arange(_RAY_STEPS) + 0.5) * step
     along = centre[:, :, None] + directions[:, :, None] * radii[:, None]
-    inside = (functional.grid_sample(maps[:, :1] + 20, along, align_corners=False)[:, 0] - 20).sigmoid()
-    inside = inside.cummin(dim=-1).values
-    wall = centre + directions * inside.sum(dim=-1, keepdim=True) * step
+    odds = functional.grid_sample(maps[:, :1] + 20, along, align_corners=False)[:, 0].cummin(dim=-1).values - 20
+    wall = centre + directions * (2 * odds).sigmoid().sum(dim=-1, keepdim=True) * step
+    inside = odds.sigmoid()
     blur = directions * (inside * (1 - inside)).sum(dim=-1, keepdim=True) * step
     return (
         torch.cat([hinges[:, :1], wall, hinges[:, 1:]], dim=1),

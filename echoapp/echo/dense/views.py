@@ -89,7 +89,7 @@ class Raster:
         """Each scan's picture in its view, from 0 to 1. `points` replaces the even grid, to bend the pictures."""
         where = to_scan(views.astype(np.float32), self.points() if points is None else points)
         where = where.reshape(len(views), self.rows, self.columns, 2)
-        pictures = [cv2.remap(scan, grid, None, cv2.INTER_LINEAR) for scan, grid in zip(scans, where, strict=True)]  # type: ignore[call-overload]
+        pictures = [cv2.remap(scan, grid, None, cv2.INTER_LINEAR) for scan, grid in zip(scans, where, strict=True)]
         return np.array(pictures, np.float32) / 255
 
 

@@ -161,10 +161,8 @@ class EchoWorkspace(QWidget):
             "suggested": Command(
                 "View", "Most useful frame", "N", "Go to the frame whose tracing helps most", self._suggest, measured
             ),
-            "next_loop": Command("View", "Next loop", "Down", "The loop below", lambda: self.list.partial(step, 1)),
-            "previous_loop": Command(
-                "View", "Previous loop", "Up", "The loop above", lambda: self.list.partial(step, -1)
-            ),
+            "next_loop": Command("View", "Next loop", "Down", "The loop below", lambda: self.list.step(1)),
+            "previous_loop": Command("View", "Previous loop", "Up", "The loop above", lambda: self.list.step(-1)),
             "brighter": Command(
                 "View", "Brighter", "]", "Or drag up with the right button", partial(window, 0.1, 1), opened
             ),
