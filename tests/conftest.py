@@ -10,8 +10,9 @@ from echoapp.cli.main import main
 from echoapp.formats import mr as mr_files
 from echoapp.formats import volumes
 from echoapp.formats.echo import read_cine, write_mask
+from echoapp.phantom.echo import EchoScan
+from echoapp.phantom.heart import Heart
 from echoapp.phantom.mr import MrScan
-from echoapp.phantom.studies import demo_scan
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -47,7 +48,8 @@ def shared():
 
 @pytest.fixture(scope="session")
 def scan():
-    return demo_scan("Simulated A, four-chamber")
+    heart = Heart.random(np.random.default_rng(3))
+    return replace(EchoScan.random(np.random.default_rng(1), view="4CH", heart=heart), clutter_db=-7)
 
 
 @pytest.fixture(scope="session")

@@ -65,12 +65,13 @@ def test_bad_training_input_leaves_the_last_model(command, traced_folder, tmp_pa
     assert "frame2_gt.nii.gz" in errors
 
 
-@pytest.mark.parametrize("kind", ["blank", "noise", "parasternal"])
-def test_what_is_no_apical_view_teaches_nothing_and_has_no_ef(kind, tmp_path):
+@pytest.mark.parametrize("kind", ["blank", "noise", "parasternal", "contrast"])
+def test_what_is_no_apical_view_teaches_nothing_and_has_no_ef(kind, loop, tmp_path):
     rng = np.random.default_rng(0)
     cine = {
         "blank": lambda: Cine(frames=np.zeros((8, 200, 200), np.uint8)),
         "noise": lambda: Cine(frames=rng.integers(0, 256, (8, 200, 200), dtype=np.uint8)),
+        "contrast": lambda: Cine(frames=np.where(loop[0].frames > 0, 255 - loop[0].frames, 0)),
         "parasternal": lambda: EchoScan.random_parasternal(rng).loop(np.arange(8) / 16, rows=300)[0],
     }[kind]()
     volumes.write_cine(tmp_path / "a.nii", cine)

@@ -34,6 +34,7 @@ class LoopAnalysis:
         self._detected = Detections.blank(len(scans))
         self._motion = Motion(scans)
         self._learned: Detections | None = None
+        self._used = np.zeros(len(scans), np.uint8)
         self._work = self._all_steps()
         self.settled = False
 
@@ -71,6 +72,7 @@ class LoopAnalysis:
             self._motion.advance()
             yield None
         proposals = self._proposals(self._joined(self._learned or self._detected))
+        proposals = replace(proposals, use=self._used) if self._learned else proposals
         yield proposals
         seen = None
         while self._situation.settings.self_train and seen != self._situation.seen:
@@ -95,7 +97,7 @@ class LoopAnalysis:
         while not run.finished:
             seen = np.isin(np.arange(len(use)), [*self._situation.seen, *pinned])
             admitted = seen & (current.confidence >= gamma)
-            use[seen & (use == Use.UNSEEN)] = Use.LEFT_OUT
+            use[seen & ~admitted & (use == Use.UNSEEN)] = Use.LEFT_OUT
             if not pinned and admitted.sum() < _MIN_FRAMES:
                 break
             use[admitted] = Use.LEARNED
@@ -110,7 +112,7 @@ class LoopAnalysis:
                 current = self._proposals(self._joined(found))
                 if first:
                     yield replace(current, use=use.copy(), iterations=len(run.changes))
-        self._learned = found if run.changes else None
+        self._learned, self._used = found if run.changes else None, use
         return replace(current, use=use, iterations=len(run.changes))
 
     def _joined(self, found: Detections) -> Detections:

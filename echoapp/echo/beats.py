@@ -1,5 +1,6 @@
 """Finding the beats of a loop in its volume curve."""
 
+from collections.abc import Container
 from dataclasses import dataclass
 from itertools import pairwise
 
@@ -8,8 +9,9 @@ import numpy as np
 _MIN_FRAMES = 5
 _MIN_SWING = 0.08
 """A volume that changes by less than this share shows no beat."""
-_STILL_MOVING = 0.75
-"""A clip's first or last frame is no turning point if the volume changes there at over this share of its fastest."""
+_STILL_MOVING_AT_ED, _STILL_MOVING_AT_ES = 0.7, 0.55
+"""A clip's first or last frame is no turning point if the volume changes there at over this share of its fastest.
+Ejection sets in abruptly and fades out, so more is allowed at end-diastole."""
 _MIN_STROKE_MS = 170
 _IRREGULAR = 0.2
 
@@ -21,22 +23,25 @@ class Beat:
     included: bool = True
 
 
-def find_beats(volumes: np.ndarray, times_ms: np.ndarray | None) -> list[Beat]:
-    """Each end-diastole with the end-systole after it; in a clip that shows filling alone, with the one before it."""
+def find_beats(volumes: np.ndarray, times_ms: np.ndarray | None, traced: Container[int] = ()) -> list[Beat]:
+    """Each end-diastole with the end-systole after it; in a clip that shows filling alone, with the one before it.
+
+    A first or last frame that a person `traced` may stand apart from its neighbour without the clip being cut short.
+    """
     if len(volumes) < _MIN_FRAMES or np.ptp(volumes) < _MIN_SWING * volumes.max():
         return []
     turns = _turning_points(volumes)
-    strokes = [(start, end) for start, end in pairwise(turns) if _is_whole(volumes, times_ms, start, end)]
+    strokes = [(start, end) for start, end in pairwise(turns) if _is_whole(volumes, times_ms, start, end, traced)]
     beats = [Beat(start, end) for start, end in strokes if volumes[start] > volumes[end]]
     return beats or [Beat(end, start) for start, end in strokes]
 
 
 def irregular(beats: list[Beat], times_ms: np.ndarray | None) -> list[bool]:
-    """Whether the cycle that ends in each beat's end-systole differs from the median by over a fifth.
+    """Whether the cycle before each beat differs from the median by over a fifth.
 
-    Cycles are timed between end-systoles, which are sharper in a volume curve than end-diastoles.
+    Cycles are timed at mid-ejection, which is sharper in a volume curve than end-diastole.
     """
-    ends = [beat.es if times_ms is None else times_ms[beat.es] for beat in beats]
+    ends = [np.mean([beat.ed, beat.es] if times_ms is None else times_ms[[beat.ed, beat.es]]) for beat in beats]
     if len(cycles := np.diff(ends)) < 2:
         return [False] * len(beats)
     usual = np.median(cycles) if len(cycles) > 2 else cycles.max()
@@ -59,7 +64,7 @@ def _turning_points(volumes: np.ndarray) -> list[int]:
     return [*turns, high if direction > 0 else low]
 
 
-def _is_whole(volumes: np.ndarray, times_ms: np.ndarray | None, start: int, end: int) -> bool:
+def _is_whole(volumes: np.ndarray, times_ms: np.ndarray | None, start: int, end: int, traced: Container[int]) -> bool:
     """Whether the stroke between two turning points was not cut short by the clip's start or end."""
     if end - start < _MIN_FRAMES - 1 or (times_ms is not None and times_ms[end] - times_ms[start] < _MIN_STROKE_MS):
         return False
@@ -68,5 +73,8 @@ def _is_whole(volumes: np.ndarray, times_ms: np.ndarray | None, start: int, end:
         return False
     span = max((end - start) // 8, 1)
     speeds = np.abs(volumes[start + span : end + 1] - volumes[start : end + 1 - span])
-    fast = speeds > _STILL_MOVING * speeds.max()
-    return not (start == 0 and fast[0]) and not (end == len(volumes) - 1 and fast[-1])
+    limits = (_STILL_MOVING_AT_ED, _STILL_MOVING_AT_ES)[:: 1 if volumes[start] > volumes[end] else -1]
+    return not any(
+        frame in (0, len(volumes) - 1) and frame not in traced and speed > limit * speeds.max()
+        for frame, speed, limit in zip((start, end), speeds[[0, -1]], limits, strict=True)
+    )

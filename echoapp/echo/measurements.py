@@ -87,7 +87,7 @@ def measure(
         colour = "Colour Doppler hides the wall. Use a grey-scale loop, or trace ED and ES yourself."
         return Measurement(figures=Figures(reason=colour if colour_flow else NOT_APICAL))
     curve = volumes if cine.spacing_mm else 100 * volumes / volumes.max()
-    beats = find_beats(volumes, cine.times_ms) if beats is None else beats
+    beats = find_beats(volumes, cine.times_ms, by_hand) if beats is None else beats
 
     def trusted(beat: Beat) -> bool:
         """Motion ties both ends to the frames between them, so it is the whole stroke that must be sure."""
@@ -147,7 +147,7 @@ def _why_no_ef(beats: list[Beat], volumes: np.ndarray) -> str:
     if len(volumes) == 1:
         return "A single frame has no ejection fraction."
     if not beats:
-        return "The clip does not span end-diastole to end-systole."
+        return "The clip does not span end-diastole to end-systole. If it does, set ED and ES yourself."
     if not (included := [beat for beat in beats if beat.included]):
         return "Every beat is excluded."
     if all(volumes[beat.ed] <= volumes[beat.es] for beat in included):

@@ -20,7 +20,8 @@ from echoapp.echo.model import Detections
 from echoapp.geometry import contour as contours
 
 _STIFFNESS = 100.0
-_MAX_GAIN = 1.3
+_MAX_GAIN = 1.2
+"""What flow needs on simulated loops, whose clutter is heavy."""
 _ALONG_WALL = 1.3
 """Over how many points motion is smoothed."""
 _CLUTTER_REMOVED = 0.6

@@ -3,6 +3,7 @@
 import os
 import signal
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -45,17 +46,31 @@ class Launcher:
             window.session.messages.append(str(error))
             return window
 
-    def _show(self, project: Path) -> Window:
-        window = Window(project)
+    def adopt(self, window: Window) -> None:
+        """Show a window in place of the present one."""
         window.project_chosen.connect(lambda other: window.session.attempt(lambda: self._show(other)))
         window.show()
         if self.window:
             self.window.close()
             self.window.deleteLater()
         self.window = window
+
+    def _show(self, project: Path) -> Window:
+        self.adopt(window := Window(project))
         self._last.parent.mkdir(parents=True, exist_ok=True)
         self._last.write_bytes(os.fsencode(project.resolve()))
         return window
+
+
+def demo_window(folder: Path) -> Window:
+    """A window on simulated studies, which arrive one by one as they are written to `folder`."""
+    from echoapp.phantom.studies import DEMO_LOOPS, write_demo_loop, write_demo_study
+
+    window = Window(folder / f"Demo{SUFFIX}", disposable=True)
+    for name in DEMO_LOOPS:
+        window.session.in_thread(partial(write_demo_loop, name, folder), window.echo.imports.add)
+    window.session.in_thread(partial(write_demo_study, folder), lambda path: window.mr.open([path]))
+    return window
 
 
 def run(paths: Sequence[Path], *, demo: bool = False) -> None:
@@ -64,9 +79,10 @@ def run(paths: Sequence[Path], *, demo: bool = False) -> None:
     app = QApplication(["echoapp"])
     theme.apply(app)
     signal.signal(signal.SIGINT, lambda *_: app.closeAllWindows())
+    launcher = Launcher(user_data_path("echoapp", appauthor=False))
     with TemporaryDirectory() as scratch:
-        launcher = Launcher(Path(scratch) if demo else user_data_path("echoapp", appauthor=False))
-        window = launcher.start([Path(scratch, f"Simulated studies{SUFFIX}")] if demo else paths)
         if demo:
-            window.echo.imports.simulate(Path(scratch))
+            launcher.adopt(demo_window(Path(scratch)))
+        else:
+            launcher.start(paths)
         app.exec()

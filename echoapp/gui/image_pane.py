@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import cv2
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF, QWheelEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
@@ -27,6 +27,8 @@ def position(event: QMouseEvent | QWheelEvent) -> np.ndarray:
 
 class ImagePane(QWidget):
     """The wheel zooms, the middle button pans, and the right button changes contrast (across) and brightness (up)."""
+
+    windowed = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -54,6 +56,7 @@ class ImagePane(QWidget):
     def set_window(self, brightness: float, contrast: float) -> None:
         self.brightness, self.contrast = float(np.clip(brightness, -1, 1)), float(np.clip(contrast, 0.25, 4))
         self.show_pixels(self._pixels)
+        self.windowed.emit()
 
     def reset_view(self) -> None:
         self.zoom, self._pan = 1.0, np.zeros(2)

@@ -31,7 +31,7 @@ class Window(QMainWindow):
     project_chosen = Signal(Path)
     """The user wants another project, which gets a window of its own."""
 
-    def __init__(self, project: Path) -> None:
+    def __init__(self, project: Path, *, disposable: bool = False) -> None:
         super().__init__()
         self.session = Session(project)
         self.echo = EchoWorkspace(self.session)
@@ -48,7 +48,8 @@ class Window(QMainWindow):
         layout = column(self.banner, self.tabs)
         layout.setSpacing(0)
         self.setCentralWidget(holding(layout))
-        for text, permanent in ((f"Every change is saved in {project.name}", False), (NOTICE, True)):
+        kept = "Simulated images. Nothing here is kept." if disposable else f"Every change is saved in {project.name}"
+        for text, permanent in ((kept, False), (NOTICE, True)):
             note = label(text, "muted")
             note.setWordWrap(False)
             (self.statusBar().addPermanentWidget if permanent else self.statusBar().addWidget)(note)

@@ -39,7 +39,6 @@ class Answer:
 class Fit:
     """Asks for the wall near a rough contour, and brings it back."""
 
-    number: int
     frame: int
     contour: np.ndarray
 
@@ -64,10 +63,8 @@ class Contouring:
             self._valid_from = self._number
         self._send(Request(self._number, situation))
 
-    def fit(self, frame: int, contour: np.ndarray) -> Fit:
-        fit = Fit(self._number, frame, contour)
-        self._send(fit)
-        return fit
+    def fit(self, frame: int, contour: np.ndarray) -> None:
+        self._send(Fit(frame, contour))
 
     def is_latest(self, answer: Answer) -> bool:
         return answer.number == self._number

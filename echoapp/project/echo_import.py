@@ -39,16 +39,10 @@ class EchoImport:
         if review := self._echo.review:
             self._session.in_thread(partial(_with_mask, review.loop, mask), self._add)
 
-    def simulate(self, folder: Path) -> None:
-        """Add the demonstration's loops, after writing them to `folder`."""
-        from echoapp.phantom.studies import DEMO_LOOPS, write_demo_loop
-
-        def read(name: str) -> tuple[LoadedLoop, dict]:
-            return _read(write_demo_loop(name, folder))
-
-        self._show_next = True
-        for name in DEMO_LOOPS:
-            self._session.in_thread(partial(read, name), self._add)
+    def add(self, path: Path) -> None:
+        """Add one file ahead of any queue, and show it only if nothing else is shown."""
+        self._show_next |= self._echo.selected is None
+        self._session.in_thread(partial(_read, path), self._add, urgent=True)
 
     def _open_files(self, paths: Sequence[Path]) -> None:
         for path in paths:

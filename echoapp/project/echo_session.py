@@ -48,6 +48,7 @@ class EchoSession:
 
     def close(self) -> None:
         self.session.attempt(self._remember_view)
+        self.session.attempt(self._leave)
         self._contouring.close()
 
     def reload(self) -> None:
@@ -221,8 +222,8 @@ class EchoSession:
         self.reload()
 
     def _write_removed(self, loop: int, removed: bool) -> None:
-        self.store.set_removed(loop, removed)
         self._leave()
+        self.store.set_removed(loop, removed)
         self.reload()
         if self.loops:
             self.select(min(self.loops, key=lambda other: abs(other - loop)))

@@ -10,9 +10,12 @@ import numpy as np
 
 from echoapp.echo.model import Examples
 from echoapp.echo.sector import Sector
+from echoapp.errors import InputError
 from echoapp.formats.echo import read_cine
 from echoapp.formats.files import name_of
 from echoapp.geometry.cine import Cine
+
+_MIN_SIDE = 32
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,6 +31,8 @@ class LoadedLoop:
     @classmethod
     def read(cls, path: Path) -> Self:
         cine = read_cine(path)
+        if min(cine.shape) < _MIN_SIDE:
+            raise InputError(f"{path}: {cine.shape[0]} × {cine.shape[1]} pixels is too small for an echo picture")
         sector = Sector.find(cine)
         digest = hashlib.sha256(np.ascontiguousarray(cine.frames).data).hexdigest()
         return cls(path, cine, sector, sector.scans(cine), sector.shows_colour_flow(cine), digest)

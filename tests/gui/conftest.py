@@ -71,7 +71,7 @@ class User:
         data = QMimeData()
         data.setUrls([QUrl.fromLocalFile(path) for path in paths])
         for kind in (QDragEnterEvent, QDropEvent):
-            QApplication.sendEvent(self.window, kind(QPoint(500, 300), Qt.DropAction.CopyAction, data, LEFT, PLAIN))
+            QApplication.sendEvent(self.window, kind(QPointF(500, 300), Qt.DropAction.CopyAction, data, LEFT, PLAIN))
 
 
 @pytest.fixture

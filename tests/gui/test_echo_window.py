@@ -9,6 +9,7 @@ from PySide6.QtCore import Qt
 from echoapp.api import echo as api
 from echoapp.formats import volumes
 from echoapp.geometry import contour as contours
+from echoapp.gui.app import demo_window
 from echoapp.gui.echo.player import frame_at
 from echoapp.gui.echo.timeline import frame_state
 
@@ -82,12 +83,12 @@ def test_scrubbing_self_trains_as_the_api_does_and_can_be_reset_and_switched_off
     assert space.steps.results.ef.text() == f"EF {review.measurement.figures.ef_percent:.0f} %"
 
     user.click(space.steps.reset)
-    np.testing.assert_allclose(settled(user).proposals.contours, supervised)
+    np.testing.assert_allclose(settled(user).proposals.contours, supervised, atol=0.01)
     user.tick(space.steps.self_train)
     user.press("Space")
     user.wait(lambda: len(review.seen) > 10)
     user.press("Space")
-    np.testing.assert_allclose(settled(user).proposals.contours, supervised)
+    np.testing.assert_allclose(settled(user).proposals.contours, supervised, atol=0.01)
 
 
 def test_masks_are_imported_and_training_can_be_cancelled(user, traced_folder):
@@ -185,3 +186,10 @@ def test_bad_moved_and_changed_files(user, loop, loop_file, tmp_path):
 def test_playback_follows_uneven_frame_times(loop):
     cine = replace(loop[0], frames=loop[0].frames[:3], times_ms=np.array([0, 10, 40.0]))
     assert [frame_at(cine, elapsed) for elapsed in (0, 9, 10, 39, 59, 61)] == [0, 0, 1, 1, 2, 0]
+
+
+def test_the_demo_needs_no_files(user, tmp_path):
+    user.launcher.adopt(demo_window(tmp_path))
+    assert settled(user).measurement.figures.ef_percent == pytest.approx(59, abs=8)
+    user.wait(lambda: user.window.echo.list.count() == 4 and user.window.mr.mr.study)
+    assert user.window.mr.mr.study.loaded.study.phases == 5

@@ -17,7 +17,7 @@ def test_the_stated_volume_is_that_of_the_sampled_cavity(contraction):
 
 
 def test_two_views_of_one_heart_give_its_volume():
-    four, two = (demo_scan(f"Simulated A, {view}-chamber") for view in ("four", "two"))
+    four, two = (demo_scan(f"Simulated A, {view}") for view in ("4CH", "2CH"))
     assert disk_volume(four.contour_mm(0), two.contour_mm(0)) / 1000 == pytest.approx(four.heart.volume_ml(0), rel=0.08)
 
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QSignalBlocker
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox
 
 from echoapp.echo.proposals import Use
@@ -25,6 +25,9 @@ class Steps(SidePanel):
             action_button(commands["trace"], "Click 3 points"),
             action_button(commands["approve"], "Approve"),
         )
+        for line in (self.traced, self.model, self.learning):  # two lines each, so that the buttons stay where they are
+            line.setMinimumHeight(2 * line.fontMetrics().lineSpacing() + 4)
+            line.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.suggestion = action_button(commands["suggested"], style="link")
         self.train, self.job = (
             action_button(commands["train"], "Train", "primary"),
@@ -65,8 +68,7 @@ class Steps(SidePanel):
         traced = f"{counted(sum(counts), 'frame')} in {counted(len(counts), 'loop')}"
         self.traced.setText(traced if counts else "Drag the contour onto the wall, or approve it as it is.")
         suggested = echo.review.suggested_frame() if echo.review else None
-        self.suggestion.setVisible(suggested is not None)
-        self.suggestion.setText(f"Most useful next: frame {(suggested or 0) + 1}")
+        self.suggestion.setText("" if suggested is None else f"Most useful next: frame {suggested + 1}")
         say(self._trend, self._correction_trend())
         learned = "The starting model knows simulated echo only."
         self.model.setText(f"Trained on {counted(echo.trained_on, 'frame')}." if echo.trained_on else learned)
@@ -77,7 +79,7 @@ class Steps(SidePanel):
         if not self._gamma.hasFocus():
             with QSignalBlocker(self._gamma):
                 self._gamma.setValue(echo.settings.gamma)
-        say(self.learning, self._learning_state())
+        self.learning.setText(self._learning_state())
         self.results.refresh()
 
     def _switch(self, setting: str, text: str, tip: str) -> QCheckBox:
@@ -92,10 +94,10 @@ class Steps(SidePanel):
         first, latest = np.mean(sizes[:_TREND_OVER]), np.mean(sizes[-_TREND_OVER:])
         return f"Corrections were {first:.1%} of the ventricle's length at first, and are {latest:.1%} now."
 
-    def _learning_state(self) -> str | None:
+    def _learning_state(self) -> str:
         review = self._echo.review
         if not review or not review.proposals:
-            return None
+            return ""
         if not self._echo.settings.self_train:
             return "Off: these are the trained model's contours."
         learned = int((review.proposals.use == Use.LEARNED).sum())

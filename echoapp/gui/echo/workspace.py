@@ -6,6 +6,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
+from echoapp.gui.window_sliders import WindowSliders
 from echoapp.gui.actions import Command, Commands, with_file, with_new_file
 from echoapp.gui.echo.player import Player
 from echoapp.gui.echo.steps import Steps
@@ -34,12 +35,18 @@ class EchoWorkspace(QWidget):
         self.play, self.position = action_button(self.commands["play"], "Play"), label(style="muted")
         self.play.setFixedWidth(64)
         self.position.setWordWrap(False)
-        self.position.setFixedWidth(250)
+        self.position.setFixedWidth(215)
         self.import_masks = button(
             "Import as contours", "Use the masks as traced frames", self.imports.import_offered_masks
         )
         self.offer = Banner("offer", self.import_masks, button("Not now", "Leave the masks alone", self._decline_masks))
-        transport = row(self.play, self.position, None, action_button(self.commands["fit_view"], "Reset view", "link"))
+        transport = row(
+            self.play,
+            self.position,
+            None,
+            WindowSliders(self.viewer),
+            action_button(self.commands["fit_view"], "Reset view", "link"),
+        )
         transport.setSpacing(10)
         transport.setContentsMargins(8, 4, 8, 4)
         middle = column(self.offer, self.viewer, transport, self.timeline)
@@ -204,7 +211,7 @@ class EchoWorkspace(QWidget):
         self.commands.refresh()
         if review := self.echo.review:
             cine = review.loop.cine
-            rate = f"{1000 / cine.frame_time_ms:.0f} a second" if cine.frame_time_ms else "rate unknown"
+            rate = f"{1000 / cine.frame_time_ms:.0f} fps" if cine.frame_time_ms else "rate unknown"
             self.position.setText(f"Frame {review.frame + 1} of {len(cine)} · {rate}" if len(cine) > 1 else "A still")
         else:
             self.position.clear()
