@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from echoapp.errors import InputError
 from echoapp.formats.folders import labelled_pairs
 from echoapp.formats.mr import read_labels
 from echoapp.geometry.stack import Stack
@@ -53,12 +54,16 @@ def simulated() -> dict[str, float]:
         truth = scan.labels(scan.volume(voxel_mm=1.5), phase)
         for name, views, criterion in (
             ("both_axes", stacks, "learned"),
-            ("short_axis", stacks[:1], "learned"),
             ("both_axes_mahalanobis", stacks, "mahalanobis"),
+            ("short_axis", stacks[:1], "learned"),
         ):
-            each = errors(model, views, truth, FitSettings(criterion=criterion))
+            try:
+                each = errors(model, views, truth, FitSettings(criterion=criterion))
+            except InputError:
+                each = {}
+            found.setdefault(f"{name}_refused_share", []).append(not each)
             found.setdefault(f"{name}_mm", []).extend(each.values())
-            found.setdefault(f"{name}_atria_mm", []).extend([each["la"], each["ra"]])
+            found.setdefault(f"{name}_atria_mm", []).extend(each[atrium] for atrium in each.keys() & {"la", "ra"})
     return {name: np.mean(values) for name, values in found.items()}
 
 

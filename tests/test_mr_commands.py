@@ -65,7 +65,7 @@ def test_building_with_images_tunes_the_network(tmp_path, mr_folder):
             mr_files.write_stack(tmp_path / f"{index}{suffix}.nii", stack)
     model = mr.build(tmp_path, {"lv": 3, "rv": 1, "myo": 2}, effort=0.02, enlargement=mr.Enlargement(modes=30))
     assert not np.array_equal(model.network["network.maps.weight"], mr.load_model().network["network.maps.weight"])
-    assert mr.fit(mr_folder, model=model).volumes_ml.keys() == {"lv", "rv", "epicardium"}
+    assert mr.fit(mr_folder, model=model).volumes.ml.keys() == {"lv", "rv", "epicardium"}
 
     (tmp_path / "1_gt.nii").unlink()
     with pytest.raises(InputError, match=r"1\.nii: its label file, 1_gt\.nii, is missing"):
@@ -96,6 +96,10 @@ def test_the_starting_model_can_be_rebuilt(command, tmp_path):
     assert mr.load_model(tmp_path / "start").packed().arrays.keys() == mr.load_model().packed().arrays.keys()
 
 
-def test_the_starting_model_fits_a_real_stack(shared):
-    stack = shared / "mr/test/patient006_frame01.nii.gz"
-    assert mr.fit(stack).errors_mm(stack.with_name("patient006_frame01_gt.nii.gz"))["lv"] < 3
+def test_the_starting_model_finds_the_left_ventricle_in_a_real_stack(shared):
+    result = mr.fit(shared / "mr/test/patient006_frame01.nii.gz")
+    found, true = (
+        result.labels(result.stacks[0]) == 3,
+        mr_files.read_labels(shared / "mr/test/patient006_frame01_gt.nii.gz").pixels[0] == 3,
+    )
+    assert 2 * (found & true).sum() / (found.sum() + true.sum()) > 0.8

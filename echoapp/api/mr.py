@@ -40,9 +40,9 @@ class StudyFit:
         return {name: (vertices, faces) for name, vertices, faces in self.model.anatomy.meshes(self.fit.shape_mm)}
 
     @property
-    def volumes_ml(self) -> dict[str, float | None]:
-        """What each surface encloses; `None` where the images do not cover it."""
-        return measurements.volumes_ml(self.model.anatomy, self.fit.shape_mm, self.stacks)
+    def volumes(self) -> measurements.Volumes:
+        """Its `ml` by structure, `lv_mass_g`, and why any is `withheld`."""
+        return measurements.volumes(self.model.anatomy, self.fit, self.stacks)
 
     def labels(self, stack: Stack) -> np.ndarray:
         """The model's label number for each voxel of a stack."""
@@ -59,8 +59,7 @@ class StudyFit:
         files = [f"{name}/{view}_seg.nii.gz" for view in views] if self.is_folder else [f"{name}_seg.nii.gz"]
         for file, stack in zip(files, self.stacks, strict=True):
             mr_files.write_stack(Path(folder, file), replace(stack, pixels=self.labels(stack)[None]))
-        volumes, pose = self.volumes_ml, self.fit.pose
-        uncovered = [structure for structure, volume in volumes.items() if volume is None]
+        volumes, pose = self.volumes, self.fit.pose
         report = {
             "notice": NOTICE,
             **asdict(self.fit.settings),
@@ -70,9 +69,10 @@ class StudyFit:
             "pose": {"matrix": pose.matrix.tolist(), "shift_mm": pose.shift_mm.tolist(), "mirrored": pose.mirrored},
             "weights": self.fit.weights.tolist(),
             "energy": self.fit.energy,
-            "volumes_ml": volumes,
-            "lv_mass_g": measurements.lv_mass_g(volumes),
-            "reason": f"The images do not cover: {', '.join(uncovered)}." if uncovered else None,
+            "agreement": self.fit.agreement,
+            "volumes_ml": volumes.ml,
+            "lv_mass_g": volumes.lv_mass_g,
+            "reason": "; ".join(f"{structure}: {why}" for structure, why in volumes.withheld.items()) or None,
             "notes": self.notes,
         }
         with replacing(Path(folder, f"{name}.json")) as draft:

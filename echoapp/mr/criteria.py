@@ -20,9 +20,8 @@ SEARCH = 8
 """The steps searched on each side of a vertex."""
 _PROFILE = 2 * HALF_PROFILE + 1
 _BINS = 32
-CFG = dict(
-    absent=0.3, trust=0.01, maha=0.03, nmi=0.5, learned=0.3, temp=6.0, nmi_temp=1.0, nu=13.0, reg=0.1, eps=0.0015
-)
+_TRUST = 0.01
+"""The cost of a squared step, which keeps each round's moves within what its tables can tell."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +37,8 @@ class Criterion:
     """Sums each stack's costs. Subclasses say what a stack's are."""
 
     reach = SEARCH + HALF_PROFILE
+    weight: float
+    """Of one vertex against the prior. It is under 1, because neighbouring vertices see much the same."""
 
     def __init__(self, model: MrModel, stacks: Sequence[Stack]) -> None:
         self.model, self.stacks = model, stacks
@@ -52,7 +53,7 @@ class Criterion:
                 tables[where.vertices] += where.weights[:, None] * table
                 weights[where.vertices] += where.weights
                 energy += own_energy * where.weights.sum()
-        tables += CFG["trust"] * weights[:, None] * np.arange(-SEARCH, SEARCH + 1) ** 2
+        tables += _TRUST * weights[:, None] * np.arange(-SEARCH, SEARCH + 1) ** 2
         return Costs(energy / max(weights.sum(), 1e-9), tables, weights)
 
     def of_stack(self, stack: Stack, where: Lines, blur: float) -> tuple[float, np.ndarray]:
@@ -62,12 +63,14 @@ class Criterion:
 class Mahalanobis(Criterion):
     """Equation 3: (g − ḡ)ᵀ S⁻¹ (g − ḡ) for each vertex's normalised profile g. The energy is its mean."""
 
+    weight = 0.35
+
     def of_stack(self, stack: Stack, where: Lines, blur: float) -> tuple[float, np.ndarray]:
         look = self.model.appearance
         profiles = _normalised(sliding_window_view(where.read(stack.pixels[0]), _PROFILE, axis=1))
         distance = np.square((profiles - look.mean[where.vertices, None]) @ look.whitening[where.vertices]).sum(axis=-1)
         energy = np.average(distance[:, SEARCH], weights=where.weights)
-        return float(energy), CFG["maha"] * CFG["temp"] * _softened(distance / CFG["temp"], blur)
+        return float(energy), self.weight * _softened(distance / _PROFILE, blur)
 
 
 class MutualInformation(Criterion):
@@ -75,6 +78,8 @@ class MutualInformation(Criterion):
 
     The tables hold its first-order change as a vertex's samples move to other bins of the joint histogram.
     """
+
+    weight, label_weight = 0.02, 0.7
 
     def of_stack(self, stack: Stack, where: Lines, blur: float) -> tuple[float, np.ndarray]:
         expected = _binned(self.model.appearance.grey[where.vertices]).round().astype(np.intp) * _BINS
@@ -87,9 +92,8 @@ class MutualInformation(Criterion):
         model, image = joint.sum(axis=1), joint.sum(axis=0)
         nmi = ((model * np.log(model)).sum() + (image * np.log(image)).sum()) / (joint * np.log(joint)).sum()
         surprise = (np.log(image) - nmi * np.log(joint)).astype(np.float32).ravel()
-        return -float(nmi), CFG["nmi"] * CFG["nmi_temp"] * _softened(
-            surprise[pairs].sum(axis=-1) / CFG["nmi_temp"], blur
-        )
+        weight = self.weight if self.model.network else self.label_weight
+        return -float(nmi), weight * _softened(surprise[pairs].sum(axis=-1), blur)
 
 
 class Learned(Criterion):
@@ -98,7 +102,7 @@ class Learned(Criterion):
     Its stacks hold those odds, a layer for each structure. The energy is the mean cross-entropy near the surface.
     """
 
-    reach = SEARCH
+    reach, weight = SEARCH, 0.3
 
     def of_stack(self, stack: Stack, where: Lines, blur: float) -> tuple[float, np.ndarray]:
         spans = (np.searchsorted(where.vertices, (part.start, part.stop)) for part in self.model.anatomy.parts.values())
@@ -107,8 +111,8 @@ class Learned(Criterion):
         odds *= (depth > -0.5) & (depth < stack.shape[0] - 0.5)
         wrong = np.logaddexp(0, odds[:, SEARCH + np.array([-2, -1, 1, 2])] * (-1, -1, 1, 1)).mean(axis=1)
         # With none of its structure within reach, a vertex would be pushed inwards without end, through the far wall.
-        table = (odds / 2 - odds.cumsum(axis=1)) * np.where(odds.max(axis=1, keepdims=True) > 0, 1, CFG["absent"])
-        return float(np.average(wrong, weights=where.weights)), CFG["learned"] * table
+        table = (odds / 2 - odds.cumsum(axis=1)) * np.where(odds.max(axis=1, keepdims=True) > 0, 1, 0.3)
+        return float(np.average(wrong, weights=where.weights)), self.weight * table
 
 
 CRITERIA: dict[str, type[Criterion]] = {"learned": Learned, "mahalanobis": Mahalanobis, "nmi": MutualInformation}
@@ -145,13 +149,13 @@ def learn_appearance(
         grey[part], mean = (near @ sums[part] / (near @ weight[part]) for sums in (grey, first))
         scatter = second[part] - first[part, :, None] * first[part, None] / weight[part, None]
         second[part], first[part] = np.tensordot(wider, scatter, 1) / (wider @ weight[part])[:, None], mean
-    return Appearance(grey, first, np.linalg.cholesky(np.linalg.inv(second + CFG["reg"] * np.eye(_PROFILE))))
+    return Appearance(grey, first, np.linalg.cholesky(np.linalg.inv(second + 0.1 * np.eye(_PROFILE))))
 
 
 def _normalised(profiles: np.ndarray) -> np.ndarray:
     """The slope along each profile over its mean absolute slope, which no gain or offset of the grey values changes."""
     slopes = np.gradient(profiles, axis=-1)
-    return slopes / (np.abs(slopes).mean(axis=-1, keepdims=True) + np.float32(CFG["eps"]))
+    return slopes / (np.abs(slopes).mean(axis=-1, keepdims=True) + np.float32(0.0015))
 
 
 def _binned(grey: np.ndarray) -> np.ndarray:

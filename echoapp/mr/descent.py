@@ -11,7 +11,7 @@ from echoapp.mr.model import MrModel
 from echoapp.mr.optimizers import Optimizer
 from echoapp.mr.profiles import STEP_MM
 
-CFG = dict(rho=0.1)
+_BASIS_SHARE = 0.1
 _POSE_PRECISION = np.array([0.05] * 3 + [50] * 4)
 """Damps one round's shift in millimetres, turn in radians and growth, where the images leave them free."""
 
@@ -24,7 +24,7 @@ def prior_precision(model: MrModel, basis: str, modes: int) -> np.ndarray:
     """
     real, chosen = model.bases["standard"], model.bases[basis]
     spread = (chosen.project(real.modes) * real.sd[:, None])[:, :modes]
-    return np.linalg.inv(spread.T @ spread + np.diag(CFG["rho"] * chosen.sd[:modes] ** 2))
+    return np.linalg.inv(spread.T @ spread + np.diag(_BASIS_SHARE * chosen.sd[:modes] ** 2))
 
 
 def descend(

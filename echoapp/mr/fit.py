@@ -1,6 +1,7 @@
 """What is asked of a fit, and what comes of it."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Literal, get_args
 
 import numpy as np
@@ -46,3 +47,5 @@ class Fit:
     energy: tuple[float, ...] = ()
     """The criterion at the start and after each round."""
     seconds: float = 0.0
+    agreement: Mapping[str, float] = field(default_factory=dict)
+    """For each structure of a finished fit, from 0 to 1: its overlap with where the tissue network sees it."""

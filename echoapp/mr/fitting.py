@@ -12,6 +12,7 @@ from echoapp.geometry.stack import Stack
 from echoapp.mr import locator
 from echoapp.mr.criteria import CRITERIA, scaled
 from echoapp.mr.descent import descend
+from echoapp.mr.evidence import evidence, overlaps, without_oversights
 from echoapp.mr.fit import Fit, FitSettings
 from echoapp.mr.model import MrModel
 from echoapp.mr.optimizers import OPTIMIZERS
@@ -35,15 +36,16 @@ def fit(
     settings = replace(settings, modes=(modes := settings.mode_count(len(basis))))
     if not stacks:
         raise InputError("no series is chosen")
-    found = locator.evidence(model, stacks)
+    found = evidence(model, stacks)
     if start:
         pose, weights = start, np.zeros(modes)
     else:
         pose, rough = locator.locate(model, found)
         weights = basis.limited(basis.project(model.bases["standard"].displacement(rough))[:modes].astype(float))
-    read = (
-        found if settings.criterion == "learned" else [scaled(stack, of_labels=not model.network) for stack in stacks]
-    )
+    if settings.criterion == "learned":
+        read = without_oversights(model.anatomy, model.shape(settings.basis, pose, weights), found)
+    else:
+        read = [scaled(stack, of_labels=not model.network) for stack in stacks]
     criterion, energy = CRITERIA[settings.criterion](model, read), []
     rounds = descend(
         criterion, OPTIMIZERS[settings.optimizer], basis=settings.basis, pose=pose, weights=weights, blurs=_BLURS
@@ -58,4 +60,5 @@ def fit(
             watcher(done / len(_BLURS), result)
     if len(energy) <= len(_BLURS):
         raise InputError("the model lies outside the images; place it on the heart")
-    return result
+    shared, both = overlaps(model.anatomy, shape, found).T
+    return replace(result, agreement=dict(zip(model.anatomy.faces, (shared / both.clip(min=1)).tolist(), strict=True)))

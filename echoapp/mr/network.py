@@ -123,7 +123,7 @@ def _resampled(image: Stack) -> tuple[Stack, np.ndarray]:
 
 
 def _evened(picture: np.ndarray) -> np.ndarray:
-    """Divided by the brightness within about 35 mm, as blood can be dark far from the coil and glare in a thin slice."""
+    """Divided by the brightness within about 35 mm, since that varies widely with the distance from the coil."""
     power = cv2.resize(picture**2, None, fx=1 / 8, fy=1 / 8, interpolation=cv2.INTER_AREA)
     around = np.sqrt(cv2.resize(cv2.GaussianBlur(power, (0, 0), 35 / 8 / PIXEL_MM), picture.shape[::-1]))
     return (picture / (1.9 * around + 0.1)).clip(0, 1.5)

@@ -134,14 +134,14 @@ class MrSession:
             study.shown = Shown(fit=fit, anatomy=model.anatomy, phase=phase)
 
         def keep(fit: Fit) -> None:
-            volumes = measurements.volumes_ml(model.anatomy, fit.shape_mm, stacks)
+            volumes = measurements.volumes(model.anatomy, fit, stacks)
             saved = SavedFit(
                 fit=fit,
                 anatomy=model.anatomy,
                 labels=model.labels,
                 phase=phase,
                 model_version=version,
-                volumes_ml=volumes,
+                volumes=volumes,
             )
             self.store.add_fit(study.id, saved)
             self._reload()

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from echoapp.geometry.pose import Pose
 from echoapp.mr.fit import Fit, FitSettings
+from echoapp.mr.measurements import Volumes
 from echoapp.mr.model import Anatomy
 from echoapp.mr.structures import LabelMap, structures_in
 from echoapp.project.loaded_study import LoadedStudy
@@ -32,7 +33,7 @@ class SavedFit:
     labels: LabelMap
     phase: int
     model_version: int
-    volumes_ml: dict[str, float | None]
+    volumes: Volumes
 
 
 class MrStore:
@@ -77,8 +78,9 @@ class MrStore:
 
     def add_fit(self, study: int, saved: SavedFit) -> None:
         fit = saved.fit
-        details = {name: getattr(saved, name) for name in ("labels", "phase", "model_version", "volumes_ml")}
+        details = {name: getattr(saved, name) for name in ("labels", "phase", "model_version")}
         details |= {"settings": asdict(fit.settings), "energy": fit.energy, "seconds": fit.seconds}
+        details |= {"agreement": fit.agreement, "volumes": asdict(saved.volumes)}
         arrays = {**vars(fit.pose), "weights": fit.weights, "shape_mm": fit.shape_mm}
         arrays |= {f"faces.{name}": faces for name, faces in saved.anatomy.faces.items()}
         values = (study, now(), json.dumps(details), pack(arrays))
@@ -97,6 +99,7 @@ def _saved(details: dict, arrays: dict) -> SavedFit:
         shape_mm=arrays["shape_mm"],
         energy=tuple(details.pop("energy")),
         seconds=details.pop("seconds"),
+        agreement=details.pop("agreement"),
     )
     anatomy = Anatomy({name: arrays[f"faces.{name}"] for name in structures_in(details["labels"])})
-    return SavedFit(fit=fit, anatomy=anatomy, **details)
+    return SavedFit(fit=fit, anatomy=anatomy, volumes=Volumes(**details.pop("volumes")), **details)

@@ -78,7 +78,7 @@ def test_the_scene_draws_the_surfaces(user, mr_folder):
 
     assert coloured() == 0
     fit(user)
-    user.wait(lambda: coloured() > 0.02)
+    user.wait(lambda: coloured() > 0.005)
 
 
 def test_without_opengl_the_model_can_still_be_placed_and_fitted(user, mr_folder, monkeypatch):

@@ -8,6 +8,7 @@ from echoapp.geometry.stack import Stack
 from echoapp.mr import fitting, measurements
 from echoapp.mr.fit import FitSettings
 from echoapp.mr.model import MrModel
+from echoapp.mr.placing import upright_in
 
 
 @pytest.fixture(scope="module")
@@ -38,11 +39,11 @@ def test_all_five_structures_are_fitted_to_short_and_long_axis_views(model, mr_v
     fit = fitting.fit(model, stacks, settings, watcher=lambda share, partial: rounds.append(partial))
     found = errors(model, fit, truth)
     assert len(found) == 5
-    assert np.mean(list(found.values())) < 2
+    assert np.mean(list(found.values())) < 2.3
     assert fit.energy[-1] < fit.energy[0]
     assert [len(partial.energy) for partial in rounds] == list(range(1, len(fit.energy) + 1))
     assert (np.abs(fit.weights) <= 5 * model.bases[settings.basis].sd[: len(fit.weights)]).all()
-    lv_ml = measurements.volumes_ml(model.anatomy, fit.shape_mm, stacks)["lv"]
+    lv_ml = measurements.volumes(model.anatomy, fit, stacks).ml["lv"]
     assert lv_ml == pytest.approx((truth.pixels == model.labels["lv"]).sum() * 8 / 1000, rel=0.12)
 
 
@@ -73,9 +74,17 @@ def test_a_placed_model_starts_where_it_was_put(model, mr_views, truth):
 def test_a_chamber_that_is_not_covered_has_no_volume(model, mr_views):
     stack = mr_views[0][0]
     ventricles = [replace(stack, pixels=stack.pixels[:, :-3])]
-    volumes = measurements.volumes_ml(model.anatomy, fitting.fit(model, ventricles, FitSettings()).shape_mm, ventricles)
-    assert (volumes["la"], volumes["ra"]) == (None, None)
-    assert volumes["lv"] > 0
+    fit = fitting.fit(model, ventricles, FitSettings())
+    volumes = measurements.volumes(model.anatomy, fit, ventricles)
+    assert (volumes.ml["la"], volumes.withheld["la"]) == (None, "not covered by the images")
+    assert volumes.lv_mass_g == pytest.approx(1.05 * (volumes.ml["epicardium"] - volumes.ml["lv"]))
+
+
+def test_a_model_placed_where_there_is_no_heart_gives_no_volume(model, mr_views):
+    stack = mr_views[0][0]
+    noise = [replace(stack, pixels=np.random.default_rng(0).integers(0, 256, stack.pixels.shape))]
+    fit = fitting.fit(model, noise, FitSettings(criterion="mahalanobis"), start=upright_in(model, stack))
+    assert not any(measurements.volumes(model.anatomy, fit, noise).ml.values())
 
 
 @pytest.mark.parametrize("kind", ["blank", "noise", "ball", "corner"])

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from echoapp.gui.window_sliders import WindowSliders
 from echoapp.gui.actions import Command, Commands, with_file, with_new_file
 from echoapp.gui.echo.player import Player
 from echoapp.gui.echo.steps import Steps
@@ -14,6 +13,7 @@ from echoapp.gui.echo.timeline import Timeline
 from echoapp.gui.echo.viewer import Viewer
 from echoapp.gui.study_list import Row, StudyList
 from echoapp.gui.widgets import Banner, action_button, button, column, counted, label, row
+from echoapp.gui.window_sliders import WindowSliders
 from echoapp.project.echo_import import EchoImport
 from echoapp.project.echo_session import EchoSession
 from echoapp.project.echo_store import LoopEntry

@@ -13,12 +13,19 @@ from echoapp.gui.actions import Commands
 from echoapp.gui.inputs import CheckList, combo_box, number_box, slider
 from echoapp.gui.mr.fit_table import BASES, CRITERIA, OPTIMIZERS
 from echoapp.gui.widgets import Fold, JobBar, SidePanel, action_button, column, counted, label, row, say
-from echoapp.mr.measurements import lv_mass_g
+from echoapp.mr.measurements import Volumes
 from echoapp.mr.structures import TITLES
 from echoapp.project.mr_session import MrSession
 
 _SLIDERS, _TICKS_PER_SD = 5, 10
 _PLACING = "Drag the model in a slice pane. Hold Shift to turn it. Fit then starts from there."
+
+
+def _result_text(structure: str, volumes: Volumes) -> str:
+    if structure != "epicardium":
+        return f"{TITLES[structure]}: {volumes.withheld.get(structure) or f'{volumes.ml[structure]:.0f} ml'}"
+    why = volumes.withheld.get(structure) or volumes.withheld.get("lv", "the wall has no thickness")
+    return f"LV mass: {why if volumes.lv_mass_g is None else f'{volumes.lv_mass_g:.0f} g'}"
 
 
 class Controls(SidePanel):
@@ -47,7 +54,7 @@ class Controls(SidePanel):
         self.build = action_button(commands["build"], "Build from labelled volumes…")
         self.results = {name: label() for name in TITLES}
         for name, line in self.results.items():
-            line.setStyleSheet(f"border-left: 4px solid {theme.STRUCTURES[name]}; padding-left: 6px")
+            line.setStyleSheet(f"border: 0 solid {theme.STRUCTURES[name]}; border-left-width: 4px; padding-left: 4px")
         self._result_note = label(style="muted")
         self.series = CheckList("Fit this series", self._choose_series)
         self.series_fold = Fold("Series", "Choose which series are fitted", column(self.series, self._notes))
@@ -143,21 +150,15 @@ class Controls(SidePanel):
     def _show_results(self) -> None:
         study = self._mr.study
         shown = study.shown if study and study.shown and study.shown.phase == study.phase else None
-        volumes = study.fits[shown.row].volumes_ml if study and shown and shown.row is not None else {}
+        volumes = study.fits[shown.row].volumes if study and shown and shown.row is not None else Volumes({}, {})
         for name, line in self.results.items():
-            title, amount, unit = (
-                ("LV mass", lv_mass_g(volumes), "g")
-                if name == "epicardium"
-                else (TITLES[name], volumes.get(name), "ml")
-            )
-            text = f"{title}: not covered by the images" if amount is None else f"{title}  {amount:.0f} {unit}"
-            say(line, text if name in volumes else None)
+            say(line, _result_text(name, volumes) if name in volumes.ml else None)
         waiting = (
             "These surfaces are not a finished fit, so they are not measured."
             if shown
             else "Press Fit to measure this phase."
         )
-        say(self._result_note, waiting if study and not volumes else None)
+        say(self._result_note, waiting if study and not volumes.ml else None)
 
     def _show_series(self) -> None:
         study = self._mr.study

@@ -5,7 +5,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
 from echoapp.gui import theme
-from echoapp.mr.measurements import lv_mass_g
 from echoapp.mr.structures import TITLES
 from echoapp.project.mr_session import MrSession, Shown
 from echoapp.project.mr_store import SavedFit
@@ -17,9 +16,9 @@ BASES = {"enlarged": "Enlarged", "standard": "Standard"}
 
 def _cells(saved: SavedFit, errors_mm: dict[str, float]) -> dict[str, str]:
     fit, settings = saved.fit, saved.fit.settings
-    amounts = {f"{TITLES[name]} ml": volume for name, volume in saved.volumes_ml.items() if name != "epicardium"}
-    if "epicardium" in saved.volumes_ml:
-        amounts["LV mass g"] = lv_mass_g(saved.volumes_ml)
+    amounts = {f"{TITLES[name]} ml": volume for name, volume in saved.volumes.ml.items() if name != "epicardium"}
+    if "epicardium" in saved.volumes.ml:
+        amounts["LV mass g"] = saved.volumes.lv_mass_g
     return {
         "Phase": str(saved.phase + 1),
         "Modes": f"{settings.modes} {settings.basis}",
@@ -77,7 +76,9 @@ class EnergyPlot(pyqtgraph.PlotWidget):
         self.getAxis("left").enableAutoSIPrefix(False)
         self.getAxis("bottom").enableAutoSIPrefix(False)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setFixedWidth(220)
+        self.setFixedWidth(240)
+        self.getPlotItem().setContentsMargins(0, 8, 6, 0)
+        self.getAxis("bottom").setTickSpacing(5, 1)
         self.curve = self.plot(pen=pyqtgraph.mkPen(theme.PROPOSED, width=2), antialias=True)
 
     def refresh(self, shown: Shown | None) -> None:

@@ -45,8 +45,8 @@ class GlScene(GLViewMixin, QOpenGLWindow):
         self.planes = [GLImageItem(np.zeros((2, 2, 4), np.uint8), smooth=True, glOptions="opaque") for _ in range(2)]
         self.meshes: dict[str, GLMeshItem] = {}
         for name, colour in theme.STRUCTURES.items():
-            rgba = (*QColor(colour).getRgbF()[:3], 0.28 if name == "epicardium" else 0.72)  # type: ignore[index]
-            self.meshes[name] = GLMeshItem(color=rgba, shader="shaded", glOptions=_BLENDED)
+            rgba = (*QColor(colour).getRgbF()[:3], 0.18 if name == "epicardium" else 0.7)  # type: ignore[index]
+            self.meshes[name] = GLMeshItem(color=rgba, shader="edgeHilight", glOptions=_BLENDED)
         for order, item in enumerate([*self.planes, *self.meshes.values()]):
             item.setDepthValue(order)
             item.hide()
@@ -55,7 +55,7 @@ class GlScene(GLViewMixin, QOpenGLWindow):
 
     def look_at(self, centre_mm: np.ndarray) -> None:
         """From the patient's front and a little to the left, with the head up."""
-        self.setCameraPosition(pos=Vector(*centre_mm), distance=520, elevation=12, azimuth=-75)
+        self.setCameraPosition(pos=Vector(*centre_mm), distance=440, elevation=12, azimuth=-75)
         self.opts["fov"] = 28
 
     def show_surfaces(self, shown: Shown | None) -> None:

@@ -128,4 +128,4 @@ class SlicePane(QWidget):
         with QSignalBlocker(self.slice):
             self.slice.setMaximum(size[2] - 1)
             self.slice.setValue(round(centre[2]))
-        self.slice.setEnabled(bool(size[2] > 1))
+        self.slice.setVisible(bool(size[2] > 1))

@@ -39,10 +39,9 @@ class MrWorkspace(QWidget):
         views.setStretch(0, 3)
         views.setStretch(1, 2)
         below = holding(row(self.energy, self.table))
-        below.setFixedHeight(160)
-        self.setLayout(
-            row(self.list, column(views, row(self._phase_name, self.phase, self.planes), below), self.controls)
-        )
+        below.setFixedHeight(150)
+        middle = column(views, row(self._phase_name, self.phase, self.planes))
+        self.setLayout(row(column(row(self.list, middle), below), self.controls))
 
     def open(self, paths: Sequence[Path]) -> None:
         self.mr.open(paths)
