@@ -9,11 +9,12 @@ import sys
 from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
+from unittest import mock
 
 import cv2
 import numpy as np
 
-from echoapp.echo import confidence, measurements, methods
+from echoapp.echo import confidence, measurements, methods, self_training
 from echoapp.echo.analysis import LoopAnalysis
 from echoapp.echo.model import EchoModel, Examples
 from echoapp.echo.proposals import DEFAULT_GAMMA, Proposals, Settings, Situation
@@ -109,6 +110,18 @@ def loops(model: EchoModel, all_loops: list[Case], results: Results) -> None:
             results["biplane_edv_error_ml"].append(abs(ours.edv_ml - theirs.edv_ml))
 
 
+def drift(model: EchoModel, all_loops: list[Case], results: Results) -> None:
+    """How far EF moves when self-training is made to run all of its iterations."""
+    for loop, _ in all_loops:
+        situation, efs = Situation(settings=Settings(), seen=frozenset(range(len(loop.cine)))), []
+        for settled in (self_training.SETTLED, -1):
+            with mock.patch.object(self_training, "SETTLED", settled):
+                proposals = analysed(model, loop, situation)
+            efs.append(measurements.measure(loop.cine, proposals, colour_flow=False).figures.ef_percent)
+        if None not in efs:
+            results["ef_drift"].append(np.ptp(efs))
+
+
 def main(folder: Path) -> None:
     pool, test, all_loops = (cases(folder / name) for name in ("pool", "test", "loops"))
     results: Results = defaultdict(list)
@@ -117,6 +130,7 @@ def main(folder: Path) -> None:
         model = methods.train(Examples.join([pool[i][0].example(0, pool[i][1][0]) for i in drawn]), seed=draw)
         stills(model, test, results)
         loops(model, all_loops, results)
+    drift(model, all_loops, results)
     print(json.dumps({name: round(float(np.mean(values)), 3) for name, values in results.items()}))
 
 

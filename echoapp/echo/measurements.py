@@ -15,7 +15,7 @@ from echoapp.geometry.cine import Cine
 MIN_PRESENCE = 0.5
 MIN_CONFIDENCE = 0.15
 _FORESHORTENED = 0.1
-_MARGIN_SURE, _MARGIN_UNSURE = 7.0, 14.0
+_MARGIN_SURE, _MARGIN_UNSURE = 5.0, 10.0
 """Half the width of the interval on EF, in points, at a confidence of 1 and of 0."""
 
 NO_SCALE = "The file gives no reliable scale, so there are no millilitres. EF and strain need none."

@@ -7,7 +7,7 @@ from scipy.interpolate import CubicSpline
 from echoapp.mr.criteria import SEARCH, Costs
 
 _FINE = 4
-"""Table entries for each step, after cubic interpolation. An offset of 0 lies between two, where the slope is smooth."""
+"""Table entries for each step, after cubic interpolation. An offset of 0 lies between two, off any kink."""
 _UPSAMPLE = CubicSpline(np.arange(2 * SEARCH + 1), np.eye(2 * SEARCH + 1), bc_type="natural")(
     (np.arange(2 * SEARCH * _FINE) + 0.5) / _FINE
 )
