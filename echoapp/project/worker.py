@@ -11,6 +11,9 @@ from typing import Any
 
 import psutil
 
+_NICENESS = 5
+"""Enough to put the window first. Much more, and other programs on a busy laptop would starve the worker."""
+
 
 class WorkerDied(Exception):
     """The process ended without being asked to."""
@@ -74,7 +77,7 @@ def _receive_all(connection: Connection, inbox: queue.SimpleQueue) -> None:
 
 def _serve(target: str, preload: str | None, connection: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", 19))
+    psutil.Process().nice(getattr(psutil, "BELOW_NORMAL_PRIORITY_CLASS", _NICENESS))
     # Threads that spin while they wait would hold a core that the window, or their own partner, needs.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     inbox: queue.SimpleQueue = queue.SimpleQueue()
