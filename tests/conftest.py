@@ -10,6 +10,7 @@ from echoapp.cli.main import main
 from echoapp.formats import mr as mr_files
 from echoapp.formats import volumes
 from echoapp.formats.echo import read_cine, write_mask
+from echoapp.geometry.contour import mean_distance
 from echoapp.phantom.echo import EchoScan
 from echoapp.phantom.heart import Heart
 from echoapp.phantom.mr import MrScan
@@ -37,6 +38,12 @@ def command(monkeypatch, capsys):
         return ended.value.code, *capsys.readouterr()
 
     return run
+
+
+@pytest.fixture(scope="session")
+def largest_gap():
+    """Between two loops' contours. Rounding can slide points along a wall, so it is the walls that are compared."""
+    return lambda ones, others: max(mean_distance(*pair) for pair in zip(ones, others, strict=True))
 
 
 @pytest.fixture(scope="session")

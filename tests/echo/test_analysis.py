@@ -80,7 +80,7 @@ def test_the_frame_on_screen_is_contoured_first(model, scanned):
     assert np.flatnonzero(np.isfinite(first.confidence)).tolist() == [9]
 
 
-def test_the_settled_contours_do_not_depend_on_the_order_of_scrubbing(model, scanned):
+def test_the_settled_contours_do_not_depend_on_the_order_of_scrubbing(model, scanned, largest_gap):
     scans, truth = scanned
     weights = model.to_arrays()["refiner.maps.weight"].copy()
     situation = Situation(settings=Settings(gamma=0.05), seen=frozenset(range(len(scans))))
@@ -90,7 +90,7 @@ def test_the_settled_contours_do_not_depend_on_the_order_of_scrubbing(model, sca
         scrubbed.change(replace(situation, seen=frozenset(range(frame, len(scans))), focus=frame))
         for _ in range(4):
             scrubbed.step()
-    np.testing.assert_allclose(settle(scrubbed).contours, at_once.contours, atol=0.05)
+    assert largest_gap(settle(scrubbed).contours, at_once.contours) < 0.05
     assert 1 < at_once.iterations <= 100
     assert (at_once.use == Use.LEARNED).all()
     assert np.mean([contours.mean_distance(*pair) for pair in zip(at_once.contours, truth, strict=True)]) < 2

@@ -70,7 +70,7 @@ def test_tracing_undo_and_reopening(user, loop, loop_file):
     np.testing.assert_array_equal(after.proposals.contours, before.proposals.contours)
 
 
-def test_scrubbing_self_trains_as_the_api_does_and_can_be_reset_and_switched_off(user, loop_file):
+def test_scrubbing_self_trains_as_the_api_does_and_can_be_reset_and_switched_off(user, loop_file, largest_gap):
     user.start(loop_file)
     space = user.window.echo
     supervised = settled(user).proposals.contours
@@ -79,16 +79,17 @@ def test_scrubbing_self_trains_as_the_api_does_and_can_be_reset_and_switched_off
     review, expected = settled(user), api.segment(loop_file)
     assert review.seen == set(range(16))
     assert "learned from" in {frame_state(review, frame) for frame in range(16)}
-    np.testing.assert_allclose(review.proposals.contours, expected.contours_px, atol=0.2)
+    assert largest_gap(review.proposals.contours, expected.contours_px) < 0.1
+    assert largest_gap(review.proposals.contours, supervised) > 0.15
     assert space.steps.results.ef.text() == f"EF {review.measurement.figures.ef_percent:.0f} %"
 
     user.click(space.steps.reset)
-    np.testing.assert_allclose(settled(user).proposals.contours, supervised, atol=0.01)
+    assert largest_gap(settled(user).proposals.contours, supervised) < 0.03
     user.tick(space.steps.self_train)
     user.press("Space")
     user.wait(lambda: len(review.seen) > 10)
     user.press("Space")
-    np.testing.assert_allclose(settled(user).proposals.contours, supervised, atol=0.01)
+    assert largest_gap(settled(user).proposals.contours, supervised) < 0.03
 
 
 def test_masks_are_imported_and_training_can_be_cancelled(user, traced_folder):
