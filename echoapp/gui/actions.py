@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtGui import QAction, QKeySequence
@@ -58,3 +59,19 @@ def with_new_file(parent: QWidget, title: str, suffix: str, then: Callable[[Path
 def with_folder(parent: QWidget, title: str, then: Callable[[Path], object]) -> None:
     if name := QFileDialog.getExistingDirectory(parent, title):
         then(Path(name))
+
+
+def model_file_commands(
+    parent: QWidget, session: Session, kind: str, use: Callable[[Path], object], has_own: Callable[[], object]
+) -> dict[str, Command]:
+    """Taking a workspace's model from a file, and writing it to one."""
+    ask = partial(with_file, parent, "Use a model", "Models (*.safetensors)", use)
+    write = partial(with_new_file, parent, "Export model", ".safetensors", partial(session.store.export_model, kind))
+    return {
+        "import_model": Command(
+            "File", "Use a model…", "", "Replace the model with one from a file", ask, lambda: not session.jobs.job
+        ),
+        "export_model": Command(
+            "File", "Export model…", "", "Write this project's own model to a file", write, has_own
+        ),
+    }

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from echoapp.gui.actions import Command, Commands, with_file, with_new_file
+from echoapp.gui.actions import Command, Commands, model_file_commands, with_file
 from echoapp.gui.echo.player import Player
 from echoapp.gui.echo.steps import Steps
 from echoapp.gui.echo.timeline import Timeline
@@ -109,22 +109,11 @@ class EchoWorkspace(QWidget):
         def import_mask() -> None:
             with_file(self, "Import mask", "Masks (*.nii *.nii.gz *.mhd *.mha *.nrrd)", self.imports.import_mask)
 
-        def import_model() -> None:
-            with_file(self, "Use a model", "Models (*.safetensors)", echo.import_model)
-
-        def export_model() -> None:
-            with_new_file(self, "Export model", ".safetensors", partial(self.session.store.export_model, "echo"))
-
         return {
             "import_mask": Command(
                 "File", "Import mask…", "", "Take this loop's contours from a mask", import_mask, opened
             ),
-            "import_model": Command(
-                "File", "Use a model…", "", "Replace the model with one from a file", import_model, idle
-            ),
-            "export_model": Command(
-                "File", "Export model…", "", "Write the trained model", export_model, lambda: echo.trained_on
-            ),
+            **model_file_commands(self, self.session, "echo", echo.import_model, lambda: echo.model_version),
             "remove": Command(
                 "File", "Remove loop", "", "Take this loop out of the project", echo.remove_loop, lambda: echo.selected
             ),

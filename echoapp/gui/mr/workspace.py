@@ -7,7 +7,7 @@ from pathlib import Path
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QWidget
 
-from echoapp.gui.actions import Command, Commands, with_file, with_new_file
+from echoapp.gui.actions import Command, Commands, model_file_commands, with_file
 from echoapp.gui.inputs import check_box, slider
 from echoapp.gui.mr.build_dialog import BuildDialog
 from echoapp.gui.mr.controls import Controls
@@ -85,12 +85,6 @@ class MrWorkspace(QWidget):
         def reference() -> None:
             with_file(self, "Reference labels", "Labels (*.nii *.nii.gz *.mhd *.mha *.nrrd)", mr.use_reference)
 
-        def import_model() -> None:
-            with_file(self, "Use a model", "Models (*.safetensors)", mr.import_model)
-
-        def export_model() -> None:
-            with_new_file(self, "Export model", ".safetensors", partial(self.session.store.export_model, "mr"))
-
         return {
             "reference": Command(
                 "File",
@@ -100,12 +94,7 @@ class MrWorkspace(QWidget):
                 reference,
                 lambda: mr.study,
             ),
-            "import_model": Command(
-                "File", "Use a model…", "", "Replace the model with one from a file", import_model, idle
-            ),
-            "export_model": Command(
-                "File", "Export model…", "", "Write the built model", export_model, lambda: mr.model_version
-            ),
+            **model_file_commands(self, self.session, "mr", mr.import_model, lambda: mr.model_version),
             "remove": Command(
                 "File", "Remove study", "", "Take this study out of the project", mr.remove_study, lambda: mr.selected
             ),
