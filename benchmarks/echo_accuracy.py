@@ -16,6 +16,7 @@ import numpy as np
 
 from echoapp.echo import confidence, measurements, methods, self_training
 from echoapp.echo.analysis import LoopAnalysis
+from echoapp.echo.loaded_loop import LoadedLoop
 from echoapp.echo.model import EchoModel, Examples
 from echoapp.echo.proposals import DEFAULT_GAMMA, Proposals, Settings, Situation
 from echoapp.echo.sector import Sector
@@ -25,7 +26,6 @@ from echoapp.formats.folders import labelled_pairs
 from echoapp.geometry import contour as contours
 from echoapp.geometry.cine import Cine
 from echoapp.geometry.masks import rasterise
-from echoapp.project.loaded_loop import LoadedLoop
 
 Case = tuple[LoadedLoop, dict[int, np.ndarray]]
 Results = defaultdict[str, list[float]]

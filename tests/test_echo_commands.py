@@ -7,6 +7,7 @@ import SimpleITK as sitk
 
 from echoapp.api import echo
 from echoapp.echo import methods
+from echoapp.echo.loaded_loop import LoadedLoop
 from echoapp.echo.measurements import NOT_APICAL
 from echoapp.echo.model import Examples
 from echoapp.echo.volumes import disk_volume
@@ -14,7 +15,6 @@ from echoapp.formats import volumes
 from echoapp.geometry import contour as contours
 from echoapp.geometry.cine import Cine
 from echoapp.phantom.echo import EchoScan
-from echoapp.project.loaded_loop import LoadedLoop
 
 
 def test_info(command, loop_file):

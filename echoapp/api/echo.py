@@ -1,6 +1,5 @@
 """Training on traced echo frames, and contouring loops."""
 
-import json
 from contextlib import closing
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -10,18 +9,19 @@ import numpy as np
 from echoapp import NOTICE
 from echoapp.echo import measurements, methods
 from echoapp.echo.analysis import LoopAnalysis
+from echoapp.echo.labelled import read_labelled
+from echoapp.echo.loaded_loop import LoadedLoop, checked_scale
 from echoapp.echo.measurements import BiplaneFigures, Figures, Measurement
 from echoapp.echo.model import EchoModel, Examples
 from echoapp.echo.proposals import DEFAULT_GAMMA, Proposals, Settings, Situation, Use
 from echoapp.errors import InputError
 from echoapp.formats import echo as echo_files
 from echoapp.formats.echo import info
-from echoapp.formats.files import replacing
-from echoapp.formats.folders import labelled_pairs
+from echoapp.formats.result import UNAPPROVED
+from echoapp.formats.tables import write_json
 from echoapp.geometry.cine import Cine
 from echoapp.progress import Progress, part, silent
 from echoapp.project.echo_store import EchoStore
-from echoapp.project.loaded_loop import LoadedLoop
 from echoapp.project.store import Store, is_project
 
 __all__ = ["Segmentation", "biplane", "info", "load_model", "save_model", "segment", "train"]
@@ -60,10 +60,10 @@ class Segmentation:
             }
             for frame in range(len(self.cine))
         ]
-        report = {"notice": NOTICE, **asdict(self.figures), "iterations": self.proposals.iterations, "frames": frames}
+        report = {"notice": NOTICE, "approval": UNAPPROVED, **asdict(self.figures), "frames": frames}
+        report |= {"iterations": self.proposals.iterations, "four_chamber_chance": self.proposals.four_chamber}
         echo_files.write_mask(Path(folder, f"{name}_seg.nii.gz"), self.contours_px, self.cine)
-        with replacing(Path(folder, f"{name}.json")) as draft:
-            draft.write_text(json.dumps(report), encoding="utf-8")
+        write_json(Path(folder, f"{name}.json"), report)
 
 
 def train(source: Path | str, *, method: str = "dense", seed: int = 0, progress: Progress = silent) -> EchoModel:
@@ -88,12 +88,17 @@ def segment(
     self_train: bool = True,
     motion: bool = True,
     gamma: float = DEFAULT_GAMMA,
+    seed: int = 0,
+    mm_per_pixel: float | None = None,
 ) -> Segmentation:
-    """Contour and measure a loop or still, as the window does once every frame has been seen."""
+    """Contour and measure a loop or still, as the window does once every frame has been seen.
+
+    `mm_per_pixel`, a pixel's width, takes the place of the file's own scale.
+    """
     if not 0 <= gamma <= 1:
         raise InputError(f"gamma is a confidence from 0 to 1, not {gamma}")
-    loop = LoadedLoop.read(Path(path))
-    settings = Settings(self_train=self_train, motion=motion, gamma=gamma)
+    loop = LoadedLoop.read(Path(path)).calibrated(mm_per_pixel and checked_scale(mm_per_pixel))
+    settings = Settings(self_train=self_train, motion=motion, gamma=gamma, seed=seed)
     situation = Situation(settings=settings, seen=frozenset(range(len(loop.cine))), colour_flow=loop.colour_flow)
     proposals = LoopAnalysis(model or load_model(), loop.scans, situation).run().on_screen(loop.sector)
     return Segmentation(loop.cine, proposals, measurements.measure(loop.cine, proposals, colour_flow=loop.colour_flow))
@@ -101,7 +106,7 @@ def segment(
 
 def biplane(one: Segmentation, other: Segmentation) -> BiplaneFigures:
     """Volumes from a two- and a four-chamber loop of one examination."""
-    measurements.check_pair(one.cine.study, other.cine.study)
+    measurements.check_pair(*((view.cine.study, view.cine.examination) for view in (one, other)))
     return measurements.biplane(one.measurement.ends_mm, other.measurement.ends_mm)
 
 
@@ -109,11 +114,4 @@ def _examples(source: Path, progress: Progress) -> Examples:
     if is_project(source):
         with closing(Store(source, create=False)) as store:
             return EchoStore(store).examples()
-    pairs, parts = labelled_pairs(source), []
-    for done, (image, labels) in enumerate(pairs):
-        progress(done / len(pairs))
-        if image is None:
-            raise InputError(f"{labels}: there is no image beside these labels")
-        loop = LoadedLoop.read(image)
-        parts += [loop.example(*traced) for traced in echo_files.read_mask_contours(labels, loop.cine).items()]
-    return Examples.join(parts)
+    return Examples.join([one.examples for one in read_labelled(source, progress)])

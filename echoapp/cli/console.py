@@ -12,7 +12,7 @@ from echoapp.formats.files import unique_names
 from echoapp.progress import Progress
 
 
-def complain(error: InputError) -> None:
+def complain(error: InputError | str) -> None:
     print(f"echoapp: {error}", file=sys.stderr)
 
 

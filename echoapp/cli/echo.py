@@ -19,7 +19,7 @@ app = typer.Typer(help="Train on traced echo frames and contour loops.", no_args
 def train(
     source: Annotated[Path, Argument(help="A folder of NAME.ext with NAME_gt.ext, or a project.")],
     out: ModelOut,
-    method: Annotated[str, Option(help="The contouring method.")] = "dense",
+    method: Annotated[str, Option(help="dense, or the paper's patch.")] = "dense",
     seed: Seed = 0,
 ) -> None:
     """Train a model on traced frames."""
@@ -37,6 +37,8 @@ def segment(
     self_train: Annotated[bool, Option(help="Let the model teach itself on each loop.")] = True,
     motion: Annotated[bool, Option(help="Use each frame's neighbours.")] = True,
     gamma: Annotated[float, Option(min=0, max=1, help="The confidence needed to learn from a frame.")] = DEFAULT_GAMMA,
+    seed: Seed = 0,
+    mm_per_pixel: Annotated[float | None, Option(help="A pixel's width, in place of the file's own scale.")] = None,
 ) -> None:
     """Contour and measure each file on its own."""
     from echoapp.api import echo
@@ -44,7 +46,9 @@ def segment(
     loaded = echo.load_model(model)
 
     def work(path: Path, name: str) -> None:
-        echo.segment(path, model=loaded, self_train=self_train, motion=motion, gamma=gamma).write(out, name)
+        echo.segment(
+            path, model=loaded, self_train=self_train, motion=motion, gamma=gamma, seed=seed, mm_per_pixel=mm_per_pixel
+        ).write(out, name)
 
     run_batch("Contouring", files, work)
 
@@ -66,10 +70,15 @@ def pretrain(
     out: ModelOut,
     effort: Effort = 1.0,
     seed: Seed = 0,
+    views: Annotated[bool, Option("--views", help="Rebuild the network that tells the apical views apart.")] = False,
 ) -> None:
     """Rebuild the starting model from simulated echo."""
     from echoapp.api import echo
+    from echoapp.echo import apical_view
     from echoapp.echo.dense.pretraining import starting_model
 
     with progress_bar("Simulating and training") as progress:
-        echo.save_model(starting_model(effort=effort, seed=seed, progress=progress), out)
+        if views:
+            apical_view.pretrained(effort=effort, seed=seed, progress=progress).write(out)
+        else:
+            echo.save_model(starting_model(effort=effort, seed=seed, progress=progress), out)

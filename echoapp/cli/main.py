@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 from echoapp import NOTICE
-from echoapp.cli import echo, mr
+from echoapp.cli import echo, experiment, mr, project
 from echoapp.cli.console import complain
 from echoapp.errors import InputError
 
@@ -20,6 +20,8 @@ app = typer.Typer(
 )
 app.add_typer(echo.app, name="echo")
 app.add_typer(mr.app, name="mr")
+app.add_typer(project.app, name="project")
+app.add_typer(experiment.app, name="experiment")
 
 
 @app.command("open")

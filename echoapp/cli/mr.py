@@ -7,8 +7,8 @@ import typer
 from typer import Argument, Option
 
 from echoapp.cli.console import progress_bar, run_batch
-from echoapp.cli.options import Effort, ModelIn, ModelOut, ResultsOut, Seed
-from echoapp.mr.enlargement import Enlargement
+from echoapp.cli.options import Effort, Labels, ModelIn, ModelOut, ResultsOut, Seed
+from echoapp.mr.enlargement import Deformations, Enlargement
 from echoapp.mr.fit import DEFAULT_MODES, BasisName, CriterionName, FitSettings, OptimizerName
 
 app = typer.Typer(help="Build a shape model from labelled MR, and fit it.", no_args_is_help=True)
@@ -17,9 +17,12 @@ app = typer.Typer(help="Build a shape model from labelled MR, and fit it.", no_a
 @app.command()
 def build(
     folder: Annotated[Path, Argument(help="A folder of NAME_gt.ext, with or without images NAME.ext.")],
-    labels: Annotated[str, Option(help="Which number is which structure, as in rv=1,myo=2,lv=3; also la and ra.")],
+    labels: Labels,
     out: ModelOut,
     seed: Seed = 0,
+    deformations: Annotated[
+        Deformations, Option(help="Drawn from the subjects' own variation at each place, or at random as in the paper.")
+    ] = Enlargement.deformations,
     spheres: Annotated[int, Option(help="Deformation spheres for each artificial shape.")] = Enlargement.spheres,
     radius_mm: Annotated[float, Option(help="Their radius.")] = Enlargement.radius_mm,
     displacement_mm: Annotated[float, Option(help="Their largest displacement.")] = Enlargement.displacement_mm,
@@ -31,7 +34,9 @@ def build(
     from echoapp.mr.structures import parse_label_map
 
     label_map = parse_label_map(labels)
-    enlargement = Enlargement(spheres=spheres, radius_mm=radius_mm, displacement_mm=displacement_mm, modes=modes)
+    enlargement = Enlargement(
+        deformations=deformations, spheres=spheres, radius_mm=radius_mm, displacement_mm=displacement_mm, modes=modes
+    )
     with progress_bar("Building") as progress:
         mr.save_model(
             mr.build(folder, label_map, enlargement=enlargement, seed=seed, effort=effort, progress=progress), out
@@ -48,6 +53,7 @@ def fit(
     optimizer: Annotated[OptimizerName, Option(help="What minimises the criterion.")] = FitSettings.optimizer,
     criterion: Annotated[CriterionName, Option(help="What judges the fit.")] = FitSettings.criterion,
     phase: Annotated[int, Option(help="Which phase of a cine to fit, from 0.")] = 0,
+    all_phases: Annotated[bool, Option("--all-phases", help="Fit the whole cycle, starting from that phase.")] = False,
 ) -> None:
     """Fit the model to each input on its own."""
     from echoapp.api import mr
@@ -57,10 +63,11 @@ def fit(
         FitSettings(modes=modes, basis=basis, optimizer=optimizer, criterion=criterion),
     )
     settings.mode_count(len(loaded.bases[basis]))
+    fitted = mr.fit_cycle if all_phases else mr.fit
     run_batch(
         "Fitting",
         inputs,
-        lambda path, name: mr.fit(path, model=loaded, settings=settings, phase=phase).write(out, name),
+        lambda path, name: fitted(path, model=loaded, settings=settings, phase=phase).write(out, name),
     )
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from echoapp.echo import confidence
+from echoapp.echo.apical_view import four_chamber_chance
 from echoapp.echo.model import Detections, EchoModel, Examples
 from echoapp.echo.motion import Motion
 from echoapp.echo.proposals import Proposals, Situation, Use
@@ -33,6 +34,7 @@ class LoopAnalysis:
         self._supervised, self._scans, self._situation = model, scans, situation
         self._detected = Detections.blank(len(scans))
         self._motion = Motion(scans)
+        self._four_chamber: float | None = None
         self._learned: Detections | None = None
         self._used = np.zeros(len(scans), np.uint8)
         self._work = self._all_steps()
@@ -68,6 +70,8 @@ class LoopAnalysis:
             frames = missing[np.argsort(np.abs(missing - focus))[: 1 if focus in missing else _CHUNK]]
             self._detected.put(frames, self._supervised.detect(self._scans[frames]))
             yield replace(self._proposals(self._detected), complete=False)
+        if self._four_chamber is None:
+            self._four_chamber = four_chamber_chance(Examples(self._scans, self._detected.contours))
         while self._situation.settings.motion and not self._motion.complete:
             self._motion.advance()
             yield None
@@ -90,10 +94,20 @@ class LoopAnalysis:
             Examples.join([self._supervised.traced, *parts]),
             gamma=gamma,
             pace=1 if pinned else _UNCHECKED_PACE,
+            seed=self._situation.settings.seed,
         )
-        rng = np.random.default_rng(0)
+        rng, history = np.random.default_rng(self._situation.settings.seed), list[tuple]()
         first, found, use = self._learned is None, self._detected, np.zeros(len(self._scans), np.uint8)
         current = self._proposals(self._joined(found))
+        supervised = current.contours
+
+        def so_far() -> Proposals:
+            if not history:
+                return replace(current, use=use)
+            return replace(
+                current, use=use.copy(), iterations=len(history), history=np.array(history), supervised=supervised
+            )
+
         while not run.finished:
             seen = np.isin(np.arange(len(use)), [*self._situation.seen, *pinned])
             admitted = seen & (current.confidence >= gamma)
@@ -102,6 +116,7 @@ class LoopAnalysis:
                 break
             use[admitted] = Use.LEARNED
             run.iterate(Examples(self._scans, current.contours), np.where(seen, current.confidence, -1))
+            history.append((admitted.sum(), current.confidence[seen].mean(), run.changes[-1]))
             yield None
             if run.finished or len(run.changes) % _REDETECT_EVERY == 0:
                 fresh = Detections.blank(len(use))
@@ -111,9 +126,9 @@ class LoopAnalysis:
                 found = found.blended(fresh, _NEWEST_SHARE)
                 current = self._proposals(self._joined(found))
                 if first:
-                    yield replace(current, use=use.copy(), iterations=len(run.changes))
+                    yield so_far()
         self._learned, self._used = found if run.changes else None, use
-        return replace(current, use=use, iterations=len(run.changes))
+        return so_far()
 
     def _joined(self, found: Detections) -> Detections:
         """Detections made consistent with motion and with a person's contours.
@@ -139,5 +154,6 @@ class LoopAnalysis:
             point_confidence=points,
             presence=found.presence.copy(),
             use=np.zeros(len(frames), np.uint8),
+            four_chamber=self._four_chamber,
             settled=False,
         )

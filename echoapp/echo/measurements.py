@@ -11,14 +11,18 @@ from echoapp.echo.volumes import disk_volume, ejection_fraction, longitudinal_st
 from echoapp.errors import InputError
 from echoapp.geometry import contour as contours
 from echoapp.geometry.cine import Cine
+from echoapp.geometry.examination import Examination
 
 MIN_PRESENCE = 0.5
 MIN_CONFIDENCE = 0.15
-_FORESHORTENED = 0.1
+_MAX_AXIS_GAP = 0.1
 _MARGIN_SURE, _MARGIN_UNSURE = 5.0, 10.0
 """Half the width of the interval on EF, in points, at a confidence of 1 and of 0."""
 
-NO_SCALE = "The file gives no reliable scale, so there are no millilitres. EF and strain need none."
+NO_SCALE = (
+    "The file gives no reliable scale, so there are no millilitres until it is calibrated. EF and strain need none."
+)
+FORESHORTENED = "The long axes differ by over 10%: one view may be foreshortened."
 NOT_APICAL = "No left ventricle in an apical view was recognised. Other views, M-mode and contrast are not supported."
 
 
@@ -127,10 +131,15 @@ def measure(
     return Measurement(figures=figures, curve=curve, ends_mm=shapes[frames].mean(axis=0) if cine.spacing_mm else None)
 
 
-def check_pair(study: str | None, other_study: str | None) -> None:
-    """Refuse to pair loops that are known to come from different examinations."""
+def check_pair(*views: tuple[str | None, Examination]) -> None:
+    """Refuse to pair loops, each given as its study and its examination, that are known not to belong together."""
+    (study, one), (other_study, other) = views
+    if one.patient_id and other.patient_id and one.patient_id != other.patient_id:
+        raise InputError("These loops come from different patients, so they cannot be paired.")
     if study and other_study and study != other_study:
         raise InputError("These loops come from different examinations, so they cannot be paired.")
+    if study and other_study and one.stage != other.stage:
+        raise InputError("These loops come from different stress stages, so they cannot be paired.")
 
 
 def biplane(one: np.ndarray | None, other: np.ndarray | None) -> BiplaneFigures:
@@ -139,7 +148,7 @@ def biplane(one: np.ndarray | None, other: np.ndarray | None) -> BiplaneFigures:
         return BiplaneFigures(reason="Biplane volumes need an EF and a scale in both loops.")
     edv, esv = (disk_volume(one, other) / 1000).tolist()
     lengths = contours.length_of(np.array([one[0], other[0]]))
-    foreshortened = bool(np.ptp(lengths) > _FORESHORTENED * lengths.max())
+    foreshortened = bool(np.ptp(lengths) > _MAX_AXIS_GAP * lengths.max())
     return BiplaneFigures(edv_ml=edv, esv_ml=esv, ef_percent=ejection_fraction(edv, esv), foreshortened=foreshortened)
 
 

@@ -2,11 +2,13 @@
 
 from importlib.resources import files
 from pathlib import Path
+from typing import cast
 
 import numpy as np
 
 from echoapp.echo.dense.model import DenseModel
 from echoapp.echo.model import EchoModel, Examples
+from echoapp.echo.patch.model import PatchModel
 from echoapp.echo.sector import SCAN_SHAPE
 from echoapp.errors import InputError
 from echoapp.formats.files import blamed_on
@@ -14,7 +16,7 @@ from echoapp.formats.model_file import ModelFile
 from echoapp.geometry.contour import POINTS
 from echoapp.progress import Progress, silent
 
-METHODS = {"dense": DenseModel}
+METHODS: dict[str, type[DenseModel | PatchModel]] = {"dense": DenseModel, "patch": PatchModel}
 STARTING_MODEL = Path(str(files("echoapp.resources") / "echo_start.safetensors"))
 
 
@@ -40,8 +42,14 @@ def load(path: Path | None) -> EchoModel:
         return unpacked(ModelFile.read(path, kind="echo"))
 
 
-def train(traced: Examples, *, method: str = "dense", seed: int = 0, progress: Progress = silent) -> EchoModel:
-    """A supervised model, fine-tuned from the starting model."""
+def check(method: str) -> None:
     if method not in METHODS:
         raise InputError(f"there is no method {method!r}; this release has {', '.join(METHODS)}")
-    return load(None).trained_on(traced, seed=seed, progress=progress)
+
+
+def train(traced: Examples, *, method: str = "dense", seed: int = 0, progress: Progress = silent) -> EchoModel:
+    """A supervised model. A dense one is fine-tuned from the starting model, and a patch one starts from nothing."""
+    check(method)
+    if method == "patch":
+        return PatchModel.trained(traced, seed=seed, progress=progress)
+    return cast(DenseModel, load(None)).trained_on(traced, seed=seed, progress=progress)

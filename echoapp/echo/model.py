@@ -6,8 +6,8 @@ from typing import Protocol, Self
 
 import numpy as np
 
+from echoapp.echo.inspection import Inspection
 from echoapp.geometry.contour import POINTS
-from echoapp.progress import Progress
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,8 +74,8 @@ class EchoModel(Protocol):
         `near` gives rough contours to start from, in place of a search. `rng` draws other pose hypotheses than usual.
         """
 
-    def trained_on(self, traced: Examples, *, seed: int, progress: Progress) -> Self:
-        """A new model, supervised by `traced`. This one is left as it is."""
+    def inspect(self, scan: np.ndarray) -> Inspection:
+        """The steps by which `detect` contours one scan."""
 
     def copy(self) -> Self:
         """A model that can learn without changing this one."""

@@ -10,6 +10,7 @@ import numpy as np
 from echoapp.echo.sector import Sector
 
 DEFAULT_GAMMA = 0.5
+HISTORY = ("frames_admitted", "mean_confidence", "parameter_change")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +19,8 @@ class Settings:
     motion: bool = True
     gamma: float = DEFAULT_GAMMA
     """The confidence that a frame needs for self-training to learn from it."""
+    seed: int = 0
+    """Of self-training's draws."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -53,6 +56,12 @@ class Proposals:
     use: np.ndarray
     iterations: int = 0
     """Of self-training."""
+    history: np.ndarray = field(default_factory=lambda: np.zeros((0, len(HISTORY))))
+    """A row of `HISTORY` for each iteration."""
+    supervised: np.ndarray | None = None
+    """The contours before self-training, once it has changed them."""
+    four_chamber: float | None = None
+    """The chance that the view is four-chamber, and not two-chamber."""
     complete: bool = True
     """Whether every frame has its contour, with motion if that was asked for."""
     settled: bool = True
@@ -63,5 +72,6 @@ class Proposals:
         return replace(
             self,
             contours=sector.contour_to_screen(self.contours),
+            supervised=None if self.supervised is None else sector.contour_to_screen(self.supervised),
             point_confidence=sector.in_screen_order(self.point_confidence),
         )

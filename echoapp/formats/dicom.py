@@ -28,7 +28,9 @@ def dicom_file(path: Path) -> Iterator[pydicom.Dataset]:
     with blamed_on(path), warnings.catch_warnings(action="ignore"):
         if not looks_like_dicom(path):
             raise InputError(
-                "this is no DICOM, NIfTI or MetaImage file" if path.stat().st_size else "the file is empty"
+                "this is no DICOM file, and its name says no other format"
+                if path.stat().st_size
+                else "the file is empty"
             )
         dataset = pydicom.dcmread(path, force=True, defer_size="64 KB")
         if "TransferSyntaxUID" not in dataset.file_meta:

@@ -4,11 +4,14 @@ from pathlib import Path
 
 import numpy as np
 from pydicom import Dataset
+from pydicom.encaps import generate_fragments
 from pydicom.pixels import apply_color_lut, get_decoder, iter_pixels
-from pydicom.uid import JPEGBaseline8Bit
+from pydicom.uid import JPEGBaseline8Bit, MPEGTransferSyntaxes
 
 from echoapp.errors import InputError
 from echoapp.formats.dicom import check_picture, dicom_file, frame_count
+from echoapp.formats.dicom_examination import examination_of
+from echoapp.formats.files import MAX_PLANES
 from echoapp.geometry.cine import Cine
 
 _FORMAT_2D, _UNIT_CM = 1, 3
@@ -16,7 +19,7 @@ _TISSUE, _COLOUR_FLOW = 1, 2
 _OVERSHOOT_PX = 4
 
 
-def read_cine(path: Path) -> Cine:
+def read_cine(path: Path, most: int | None = None) -> Cine:
     with dicom_file(path) as dataset:
         check_picture(dataset)
         if (modality := dataset.get("Modality")) in ("MR", "CT", "PT", "NM", "XA", "CR", "DX"):
@@ -24,17 +27,26 @@ def read_cine(path: Path) -> Cine:
         spacing, region = _calibration(dataset)
         height, width = dataset.get("PixelAspectRatio") or (1, 1)
         return Cine(
-            frames=_frames(dataset),
+            frames=_frames(dataset, most),
             spacing_mm=spacing,
             aspect=float(height) / float(width) if height and width else 1.0,
             times_ms=_times_ms(dataset),
             region_px=region,
             study=str(dataset.get("StudyInstanceUID", "")) or None,
+            examination=examination_of(dataset),
         )
 
 
-def _frames(dataset: Dataset) -> np.ndarray:
-    syntax, count = dataset.file_meta.TransferSyntaxUID, frame_count(dataset)
+def _frames(dataset: Dataset, most: int | None) -> np.ndarray:
+    syntax, count = dataset.file_meta.TransferSyntaxUID, min(frame_count(dataset), most or MAX_PLANES)
+    if syntax in MPEGTransferSyntaxes:
+        from echoapp.formats import video
+
+        stream = b"".join(list(generate_fragments(dataset.PixelData))[1:])
+        frames = video.from_bytes(stream, most, count=frame_count(dataset)).frames
+        if len(frames) < count:
+            raise InputError(f"it is truncated after {len(frames)} of its {count} frames")
+        return frames[:, : dataset.Rows, : dataset.Columns]
     try:
         get_decoder(syntax)
     except NotImplementedError as error:

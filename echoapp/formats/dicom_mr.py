@@ -6,17 +6,27 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from pydicom import Dataset
 from pydicom.uid import MRSpectroscopyStorage, RawDataStorage
 
 from echoapp.errors import InputError
 from echoapp.formats.dicom import check_picture, dicom_file, frame_count
+from echoapp.formats.dicom_examination import examination_of
 from echoapp.formats.files import MAX_BYTES
-from echoapp.geometry.stack import Stack
+from echoapp.geometry.stack import Source, Stack
 from echoapp.geometry.study import Study
 
 _GEOMETRY = ("ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing")
 _NO_PICTURE = (RawDataStorage, MRSpectroscopyStorage, "1.3.12.2.1107.5.9.1")
 """The last is Siemens' own kind of file without a picture."""
+_GROUPS = (
+    "PlanePositionSequence",
+    "PlaneOrientationSequence",
+    "PixelMeasuresSequence",
+    "CardiacSynchronizationSequence",
+    "MRImageFrameTypeSequence",
+    "MRModifierSequence",
+)
 _MIN_PHASES = 8
 _SAME_PLACE_MM = 0.5
 _MAX_GAP_MM = 25
@@ -39,14 +49,16 @@ class _Plane:
     """Later series are larger."""
     time_ms: float
     cine: bool
+    sources: tuple[Source, ...]
+    step_ms: float | None = None
 
 
-def read_study(paths: Sequence[Path]) -> Study:
+def read_study(paths: Sequence[Path], uid: str | None = None) -> Study:
     """A damaged picture fails the study, as its series would otherwise be wrong without a sign."""
     by_place: defaultdict[tuple, list[_Plane]] = defaultdict(list)
     total = 0
     for path in paths:
-        if picture := _read(path):
+        for picture in _read(path, uid):
             place = np.concatenate([picture.corner_mm.round(1), picture.axes.ravel().round(3)]) + 0.0
             by_place[(picture.series, picture.pixels.shape, *place)].append(picture)
             if (total := total + picture.pixels.nbytes) > MAX_BYTES:
@@ -69,47 +81,78 @@ def read_study(paths: Sequence[Path]) -> Study:
             chosen.append(index)
         else:
             notes.append(f"{stack.name} is left out: it is not cine.")
-    return Study(stacks=tuple(stack for stack, _ in found), chosen=tuple(chosen), notes=tuple(notes))
+    with dicom_file(lead.sources[0].path) as dataset:
+        examination = examination_of(dataset)
+    return Study(
+        stacks=tuple(stack for stack, _ in found),
+        chosen=tuple(chosen),
+        notes=tuple(notes),
+        examination=examination,
+        phase_time_ms=lead.step_ms,
+    )
 
 
-def _read(path: Path) -> _Plane | None:
+def _read(path: Path, uid: str | None) -> list[_Plane]:
     with dicom_file(path) as dataset:
         if (
             dataset.get("Modality") not in ("MR", None)
             or dataset.file_meta.get("MediaStorageSOPClassUID") in _NO_PICTURE
         ):
-            return None
+            return []
+        if uid is not None and str(dataset.get("StudyInstanceUID", "")) != uid:
+            return []
         check_picture(dataset)
-        if frame_count(dataset) > 1:
-            raise InputError("enhanced multi-frame MR is not supported; export the study as single frames")
-        if dataset.get("SamplesPerPixel", 1) > 1 or not all(dataset.get(tag) for tag in _GEOMETRY):
-            return None
-        kinds = {*dataset.get("ImageType", ())}
-        anatomical = not kinds & {"P", "PHASE", "MAG", "VELOCITY", "LOCALIZER"} and "IR" not in dataset.get(
-            "ScanningSequence", ()
-        )
-        description = str(dataset.get("SeriesDescription") or "")
-        return _Plane(
-            pixels=dataset.pixel_array[None],
-            axes=np.reshape(dataset.ImageOrientationPatient, (2, 3)).astype(float).T
-            * np.array(dataset.PixelSpacing, float)[::-1],
-            corner_mm=np.array(dataset.ImagePositionPatient, float),
-            thickness_mm=float(dataset.get("SliceThickness") or 8),
-            frame_of_reference=str(dataset.get("FrameOfReferenceUID", "")),
-            patient=(str(dataset.get("PatientID", "")), str(dataset.get("StudyInstanceUID", ""))),
-            series=str(dataset.get("SeriesInstanceUID", "")),
-            title=f"{dataset.get('SeriesNumber') or ''} {description}".strip() or "series",
-            order=(str(dataset.get("SeriesTime", "")), int(dataset.get("SeriesNumber") or 0)),
-            time_ms=float(dataset.get("TriggerTime") or 0),
-            cine=anatomical,
-        )
+        frames = [_attributes(dataset, index) for index in range(frame_count(dataset))]
+        if dataset.get("SamplesPerPixel", 1) > 1 or not all(frame.get(tag) for frame in frames for tag in _GEOMETRY):
+            return []
+        pixels = dataset.pixel_array.reshape(len(frames), 1, dataset.Rows, dataset.Columns)
+        return [_plane(dataset, frame, pixels[index], Source(path, index)) for index, frame in enumerate(frames)]
+
+
+def _attributes(dataset: Dataset, index: int) -> Dataset:
+    """One frame's. An enhanced file keeps them in functional groups, shared or its own."""
+    if "PerFrameFunctionalGroupsSequence" not in dataset:
+        return dataset
+    merged = Dataset()
+    for groups in (*dataset.get("SharedFunctionalGroupsSequence", ()), dataset.PerFrameFunctionalGroupsSequence[index]):
+        for name in _GROUPS:
+            for entry in groups.get(name, ()):
+                merged.update(entry)
+    return merged
+
+
+def _plane(dataset: Dataset, frame: Dataset, pixels: np.ndarray, source: Source) -> _Plane:
+    kinds = {*dataset.get("ImageType", ()), *frame.get("FrameType", ()), frame.get("ComplexImageComponent")}
+    inverted = "IR" in dataset.get("ScanningSequence", ()) or frame.get("InversionRecovery") == "YES"
+    description = str(dataset.get("SeriesDescription") or "")
+    return _Plane(
+        pixels=pixels,
+        axes=np.reshape(frame.ImageOrientationPatient, (2, 3)).astype(float).T
+        * np.array(frame.PixelSpacing, float)[::-1],
+        corner_mm=np.array(frame.ImagePositionPatient, float),
+        thickness_mm=float(frame.get("SliceThickness") or 8),
+        frame_of_reference=str(dataset.get("FrameOfReferenceUID", "")),
+        patient=(str(dataset.get("PatientID", "")), str(dataset.get("StudyInstanceUID", ""))),
+        series=str(dataset.get("SeriesInstanceUID", "")),
+        title=f"{dataset.get('SeriesNumber') or ''} {description}".strip() or "series",
+        order=(str(dataset.get("SeriesTime", "")), int(dataset.get("SeriesNumber") or 0)),
+        time_ms=float(frame.get("TriggerTime") or frame.get("NominalCardiacTriggerDelayTime") or 0),
+        cine=not kinds & {"P", "PHASE", "MAG", "VELOCITY", "LOCALIZER"} and not inverted,
+        sources=(source,),
+    )
 
 
 def _gathered(pictures: list[_Plane]) -> _Plane:
     """Phases are ranked by trigger time. A cine has many, all within one slow heartbeat."""
     by_time = dict(sorted({picture.time_ms: picture for picture in pictures}.items()))
     cine = len(by_time) >= _MIN_PHASES and 100 < max(by_time) - min(by_time) < 2500 and pictures[0].cine
-    return replace(pictures[0], pixels=np.concatenate([picture.pixels for picture in by_time.values()]), cine=cine)
+    return replace(
+        pictures[0],
+        pixels=np.concatenate([picture.pixels for picture in by_time.values()]),
+        sources=tuple(picture.sources[0] for picture in by_time.values()),
+        step_ms=(max(by_time) - min(by_time)) / (len(by_time) - 1) if cine else None,
+        cine=cine,
+    )
 
 
 def _parallel(planes: list[_Plane]) -> list[list[_Plane]]:
@@ -166,4 +209,7 @@ def _stacks(planes: list[_Plane]) -> Iterator[Stack]:
         phases = max(len(plane.pixels) for plane in run)
         pixels = np.stack([plane.pixels[np.arange(phases) * len(plane.pixels) // phases] for plane in run], axis=1)
         name = min(run, key=lambda plane: plane.order).title
-        yield Stack(name=name, pixels=pixels, affine=np.column_stack([run[0].axes, step, run[0].corner_mm]))
+        sources = tuple(tuple(one.sources[at * len(one.sources) // phases] for one in run) for at in range(phases))
+        yield Stack(
+            name=name, pixels=pixels, affine=np.column_stack([run[0].axes, step, run[0].corner_mm]), sources=sources
+        )

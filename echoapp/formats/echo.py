@@ -1,27 +1,32 @@
 """Echo pictures and their masks, in whichever format they come."""
 
+import json
+from collections.abc import Sequence
+from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 import numpy as np
 
 from echoapp.errors import InputError
-from echoapp.formats.files import blamed_on, is_volume
+from echoapp.formats.files import VIDEO_SUFFIXES, blamed_on, is_picture, is_volume, name_of
 from echoapp.geometry import masks
 from echoapp.geometry.cine import Cine, Grid
+from echoapp.geometry.contour import POINTS
 
 CAVITY = 1
+_MAX_JSON_BYTES = 2**25
 
 
-def read_cine(path: Path) -> Cine:
-    """Read DICOM, NIfTI, MetaImage or NRRD. Any failure is an `InputError` that names the file."""
+def read_cine(path: Path, most: int | None = None) -> Cine:
+    """Read any format. With `most`, it may stop after so many frames. A failure is an `InputError` naming the file."""
+    module = "video" if path.suffix.lower() in VIDEO_SUFFIXES else "pictures" if is_picture(path) else "dicom_echo"
     with blamed_on(path):
         if is_volume(path):
             from echoapp.formats import volumes
 
             return volumes.read_cine(path)
-        from echoapp.formats import dicom_echo
-
-        return dicom_echo.read_cine(path)
+        return import_module(f"echoapp.formats.{module}").read_cine(path, most)
 
 
 def info(path: Path | str) -> dict[str, object]:
@@ -38,24 +43,38 @@ def info(path: Path | str) -> dict[str, object]:
 
 
 def read_mask_contours(path: Path, cine: Cine) -> dict[int, np.ndarray]:
-    """The contour of each labelled frame in a mask of `cine`. The cavity is 1, or 255 in black and white."""
-    from echoapp.formats import volumes
+    """The contour of each labelled frame in a mask of `cine`. The cavity is 1, or 255 in black and white.
+
+    Our own JSON can take the mask's place. Where it lies beside the mask and agrees with it, it is used too, so that
+    exported labels come back exactly.
+    """
+    from echoapp.formats import pictures, volumes
 
     with blamed_on(path):
-        labels = volumes.planes_of(volumes.read_image(path))
+        if path.suffix.lower() == ".json":
+            return _json_contours(path, cine)
+        labels = pictures.read_labels(path) if is_picture(path) else volumes.planes_of(volumes.read_image(path))
         if labels.shape != cine.frames.shape[:3]:
             sizes = (" × ".join(map(str, shape)) for shape in (labels.shape, cine.frames.shape[:3]))
             raise InputError("the mask is {} but its image is {} (frames × rows × columns)".format(*sizes))
         cavity = labels == CAVITY
         if not cavity.any() and np.isin(labels, (0, 255)).all():
             cavity = labels == 255
+        with suppress(InputError), blamed_on(path):
+            exact = _json_contours(path.with_name(f"{name_of(path).rpartition('_')[0]}.json"), cine)
+            if np.array_equal(masks_of([exact.get(frame) for frame in range(len(cine))], cine), cavity):
+                return exact
         found = {frame: masks.contour_of(plane, cine.pixel_size) for frame, plane in enumerate(cavity)}
         if not (contours := {frame: contour for frame, contour in found.items() if contour is not None}):
             raise InputError(f"no frame has a left ventricular cavity, label {CAVITY}")
         return contours
 
 
-def write_mask(path: Path, contours_px: np.ndarray, cine: Cine) -> None:
+def masks_of(contours_px: Sequence[np.ndarray | None] | np.ndarray, cine: Cine) -> np.ndarray:
+    return np.array([np.zeros(cine.shape, bool) if c is None else masks.rasterise(c, cine.shape) for c in contours_px])
+
+
+def write_mask(path: Path, contours_px: Sequence[np.ndarray | None] | np.ndarray, cine: Cine) -> None:
     """Write the cavities on the grid that `cine` came on."""
     from echoapp.formats import volumes
 
@@ -65,4 +84,16 @@ def write_mask(path: Path, contours_px: np.ndarray, cine: Cine) -> None:
         origin=(0.0, 0.0, 0.0),
         direction=tuple(np.eye(3).ravel()),
     )
-    volumes.write_bytes(path, np.array([masks.rasterise(contour, cine.shape) for contour in contours_px]), grid)
+    volumes.write_bytes(path, masks_of(contours_px, cine), grid)
+
+
+def _json_contours(path: Path, cine: Cine) -> dict[int, np.ndarray]:
+    if path.stat().st_size > _MAX_JSON_BYTES:
+        raise InputError("this is too large to be a loop's contours")
+    frames = json.loads(path.read_bytes())["frames"]
+    if len(frames) != len(cine):
+        raise InputError(f"it has contours for {len(frames)} frames, but the loop has {len(cine)}")
+    found = {index: np.array(frame["contour_px"], float) for index, frame in enumerate(frames) if frame["contour_px"]}
+    if not found or not all(one.shape == (POINTS, 2) and (np.abs(one) < 1e5).all() for one in found.values()):
+        raise InputError(f"it does not hold contours of {POINTS} points")
+    return found

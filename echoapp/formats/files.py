@@ -13,11 +13,19 @@ MAX_PLANES = 5000
 MAX_BYTES = 2**31
 VOLUME_SUFFIXES = (".nii.gz", ".nii", ".mha", ".mhd", ".nrrd", ".nhdr")
 DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
+VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi")
+PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif")
+NUMBER = "#"
+"""In the name of a picture that does not exist, this stands for the numbers of a series."""
 
 
 def suffix_of(path: Path) -> str:
     """The extension of a known format, as the name spells it; empty for any other name."""
-    known = (suffix for suffix in VOLUME_SUFFIXES + DICOM_SUFFIXES if path.name.lower().endswith(suffix))
+    known = (
+        suffix
+        for suffix in (*VOLUME_SUFFIXES, *DICOM_SUFFIXES, *VIDEO_SUFFIXES, *PICTURE_SUFFIXES, ".zip")
+        if path.name.lower().endswith(suffix)
+    )
     return next((path.name[-len(suffix) :] for suffix in known), "")
 
 
@@ -28,6 +36,30 @@ def name_of(path: Path) -> str:
 
 def is_volume(path: Path) -> bool:
     return suffix_of(path).lower() in VOLUME_SUFFIXES
+
+
+def is_picture(path: Path) -> bool:
+    return path.suffix.lower() in PICTURE_SUFFIXES
+
+
+def files_of(path: Path) -> list[Path]:
+    """A numbered series' files, in order; for any other path, itself."""
+    start, mark, end = path.name.rpartition(NUMBER)
+    if not (mark and is_picture(path)) or path.exists() or not path.parent.is_dir():
+        return [path]
+    numbers = {file: file.name.removeprefix(start).removesuffix(end) for file in path.parent.iterdir()}
+    found = [file for file, number in numbers.items() if number.isdecimal() and file.name == start + number + end]
+    return sorted(found, key=lambda file: int(numbers[file])) or [path]
+
+
+def file_name(text: str) -> str:
+    """Any text, made fit to be a file's name on any system."""
+    return "".join(letter if letter.isalnum() else "_" for letter in text)[:60]
+
+
+def patient_of(path: Path | str) -> str:
+    """Files with no header that says so belong to one patient if their names agree up to the first underscore."""
+    return name_of(Path(path)).partition("_")[0]
 
 
 def unique_names(paths: Sequence[Path]) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from echoapp.errors import InputError
-from echoapp.formats.files import VOLUME_SUFFIXES, blamed_on, name_of, suffix_of
+from echoapp.formats.files import VOLUME_SUFFIXES, blamed_on, is_volume, name_of, suffix_of
 
 _LABELS = "_gt"
 
@@ -25,20 +25,34 @@ def image_of(labels: Path) -> Path | None:
     return next((path for path in sorted(labels.parent.iterdir()) if name_of(path) == name and path.is_file()), None)
 
 
-def images_in(folder: Path) -> Iterator[Path]:
-    """The images and label files in a folder and below it, in order. Hidden files are left out."""
-    from echoapp.formats.dicom import looks_like_dicom
-
+def files_in(folder: Path) -> Iterator[Path]:
+    """The files in a folder and below it, in order. Hidden ones are left out."""
     with blamed_on(folder):
         paths = sorted(path for path in folder.iterdir() if not path.name.startswith("."))
     for path in paths:
         if path.is_dir() and not path.is_symlink():
-            yield from images_in(path)
-        elif path.is_file() and path.name != "DICOMDIR":
-            with blamed_on(path):
-                wanted = suffix_of(path) or (path.suffix.lower() not in (".raw", ".zraw") and looks_like_dicom(path))
-            if wanted:
-                yield path
+            yield from files_in(path)
+        elif path.is_file():
+            yield path
+
+
+def is_index(path: Path) -> bool:
+    """A DICOMDIR lists the files beside and below it, which are found without it."""
+    return path.name.upper() == "DICOMDIR"
+
+
+def is_image(path: Path) -> bool:
+    from echoapp.formats.dicom import looks_like_dicom
+
+    if is_index(path) or path.suffix.lower() in (".raw", ".zraw", ".zip"):
+        return False
+    with blamed_on(path):
+        return bool(suffix_of(path)) or looks_like_dicom(path)
+
+
+def images_in(folder: Path) -> Iterator[Path]:
+    """The images and label files among `files_in`."""
+    return filter(is_image, files_in(folder))
 
 
 def labelled_pairs(folder: Path, *, every_image: bool = False) -> list[tuple[Path | None, Path]]:
@@ -48,6 +62,6 @@ def labelled_pairs(folder: Path, *, every_image: bool = False) -> list[tuple[Pat
     pairs = [(images.get(path.with_name(name_of(path))), path) for path in paths if is_labels(path)]
     if not pairs:
         raise InputError(f"{folder}: no labels were found; an image NAME.ext needs its labels in NAME_gt.ext")
-    if every_image and (bare := sorted(set(images.values()) - {image for image, _ in pairs})):
+    if every_image and (bare := sorted(set(filter(is_volume, images.values())) - {image for image, _ in pairs})):
         raise InputError(f"{bare[0]}: its label file, {name_of(bare[0])}{_LABELS}{suffix_of(bare[0])}, is missing")
     return pairs

@@ -13,7 +13,8 @@ from safetensors import numpy as tensors
 from echoapp.errors import InputError
 from echoapp.formats.files import MAX_BYTES, blamed_on, replacing
 
-VERSION = 1
+VERSION = 2
+"""Format 2 lets networks be of any size. Every file of format 1 is also one of format 2."""
 
 
 @dataclass(frozen=True, eq=False)

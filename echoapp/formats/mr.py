@@ -2,30 +2,38 @@
 
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from echoapp.errors import InputError
-from echoapp.formats import folders
-from echoapp.formats.files import blamed_on, is_volume
+from echoapp.formats import archives, folders
+from echoapp.formats.files import PICTURE_SUFFIXES, VIDEO_SUFFIXES, blamed_on, is_volume
 from echoapp.geometry.stack import Stack
 from echoapp.geometry.study import Study
 
+_NOT_MR = PICTURE_SUFFIXES + VIDEO_SUFFIXES
 
-def read_study(path: Path) -> Study:
-    """One volume, or a folder that holds one study's volumes or DICOM files."""
-    from echoapp.formats import volumes
+
+def read_study(path: Path, uid: str | None = None) -> Study:
+    """One volume or enhanced DICOM file; or a folder, DICOMDIR or archive with one study's volumes or DICOM files.
+
+    With `uid`, only that examination's files are read.
+    """
+    from echoapp.formats import dicom_mr, volumes
 
     with blamed_on(path):
-        if not path.is_dir():
-            if path.exists() and not is_volume(path):
-                raise InputError("this is no NIfTI, NRRD or MetaImage file; for DICOM, open the study's folder")
+        if archives.is_archive(path):
+            with TemporaryDirectory() as scratch:
+                archives.unpack(path, folder := Path(scratch, "study"))
+                return read_study(folder)
+        if is_volume(path) and not path.is_dir():
             return Study(stacks=(volumes.read_stack(path),), chosen=(0,))
-        paths = [file for file in folders.images_in(path) if not folders.is_labels(file)]
+        folder = path.parent if folders.is_index(path) else path
+        files = folders.images_in(folder) if folder.is_dir() else [path]
+        paths = [file for file in files if not folders.is_labels(file) and file.suffix.lower() not in _NOT_MR]
         if dicom := [file for file in paths if not is_volume(file)]:
-            from echoapp.formats import dicom_mr
-
-            return dicom_mr.read_study(dicom)
+            return dicom_mr.read_study(dicom, uid)
         if not paths:
             raise InputError("there are no DICOM, NIfTI, NRRD or MetaImage images in this folder")
         stacks = sorted(map(volumes.read_stack, paths), key=lambda stack: -stack.shape[0])

@@ -32,6 +32,12 @@ def looks_like_mr(path: Path) -> bool:
     )
 
 
+def orientation(path: Path) -> tuple[float, ...]:
+    """The directions of its axes, roughly."""
+    with blamed_on(path):
+        return tuple(np.round(_header(path).GetDirection(), 2).tolist())
+
+
 def read_image(path: Path) -> sitk.Image:
     """The whole image, checked for size and completeness."""
     with blamed_on(path):
@@ -98,7 +104,7 @@ def write_stack(path: Path, stack: Stack) -> None:
     direction = np.eye(4)
     direction[:3, :3] = stack.affine[:, :3] / stack.spacing_mm
     left, _, right = np.linalg.svd(direction)
-    grid = stack.grid or Grid(
+    grid = (len(stack.pixels) == 1 and stack.grid) or Grid(
         size=stack.pixels.shape[::-1][:count],
         spacing=(*stack.spacing_mm, 1.0)[:count],
         origin=(*stack.affine[:, 3], 0.0)[:count],

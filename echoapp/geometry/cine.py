@@ -1,10 +1,12 @@
 """A 2D picture, still or moving, with what is known of its scale and timing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import cv2
 import numpy as np
+
+from echoapp.geometry.examination import Examination
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +36,7 @@ class Cine:
     grid: Grid | None = None
     study: str | None = None
     """What tells the examination that this belongs to from any other."""
+    examination: Examination = field(default_factory=Examination)
 
     def __len__(self) -> int:
         return len(self.frames)

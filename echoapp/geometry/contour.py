@@ -98,14 +98,20 @@ def pinned_to(contour: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     return contour
 
 
-def nearest_on(line: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """For each point, its distance to a polyline and the fractional index of the closest place on it."""
-    start, step = line[:-1], np.diff(line, axis=0)
+def nearest_on_segments(segments: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each point, the closest place on segments `(count, 2, 2)`, and its fractional index among them."""
+    start, step = segments[:, 0], segments[:, 1] - segments[:, 0]
     offset = points[:, None] - start
     along = np.clip((offset * step).sum(-1) / np.maximum((step**2).sum(-1), 1e-12), 0, 1)
-    distance = np.linalg.norm(offset - along[..., None] * step, axis=-1)
-    segment, rows = distance.argmin(axis=1), np.arange(len(points))
-    return distance[rows, segment], segment + along[rows, segment]
+    segment = np.square(offset - along[..., None] * step).sum(axis=-1).argmin(axis=1)
+    along = along[np.arange(len(points)), segment]
+    return start[segment] + along[:, None] * step[segment], segment + along
+
+
+def nearest_on(line: np.ndarray, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each point, its distance to a polyline and the fractional index of the closest place on it."""
+    places, index = nearest_on_segments(np.stack([line[:-1], line[1:]], axis=1), points)
+    return np.linalg.norm(places - points, axis=1), index
 
 
 def mean_distance(one: np.ndarray, other: np.ndarray) -> float:

@@ -36,6 +36,12 @@ class Pose:
         return Pose(np.exp(growth) * rotation @ self.matrix, self.shift_mm + shift_mm)
 
 
+def best_pose(source: np.ndarray, target: np.ndarray) -> Pose:
+    """The `procrustes` pose, mirrored if that comes closer."""
+    poses = (procrustes(source, target, mirrored=flag) for flag in (False, True))
+    return min(poses, key=lambda pose: float(np.square(pose(source) - target).sum()))
+
+
 def procrustes(source: np.ndarray, target: np.ndarray, *, mirrored: bool, weights: np.ndarray | None = None) -> Pose:
     """The pose that brings `source` closest to `target`. Its scale is the ratio of their sizes."""
     weights = np.ones(len(source)) if weights is None else weights

@@ -2,13 +2,21 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from pathlib import Path
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from echoapp.geometry.cine import Grid
 
 _VOLUME_GAP_MM = 3.0
+
+
+class Source(NamedTuple):
+    """One picture in a DICOM file."""
+
+    path: Path
+    frame: int
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -20,6 +28,8 @@ class Stack:
     """`(3, 4)`, from a voxel's (column, row, plane) to millimetres."""
     grid: Grid | None = None
     """The grid of the file that it came from, where that is not the affine's."""
+    sources: tuple[tuple[Source, ...], ...] = ()
+    """By layer and plane, if it came from DICOM."""
 
     @property
     def shape(self) -> tuple[int, int, int]:
@@ -63,7 +73,7 @@ class Stack:
     def at_phase(self, phase: int, phases: int) -> Self:
         """The one layer at this place in a cycle of `phases`, matched by rank."""
         layer = phase * len(self.pixels) // phases
-        return replace(self, pixels=self.pixels[layer : layer + 1])
+        return replace(self, pixels=self.pixels[layer : layer + 1], sources=self.sources[layer : layer + 1])
 
     def across(self) -> "Stack":
         """The same voxels, cut along the rows in place of the planes."""

@@ -1,7 +1,8 @@
 """The series of one MR examination."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
+from echoapp.geometry.examination import Examination
 from echoapp.geometry.stack import Stack
 
 
@@ -12,6 +13,8 @@ class Study:
     """The stacks to fit unless the user chooses others: all but those that are not cine."""
     notes: tuple[str, ...] = ()
     """What was left out, and why."""
+    examination: Examination = field(default_factory=Examination)
+    phase_time_ms: float | None = None
 
     @property
     def phases(self) -> int:

@@ -1,9 +1,14 @@
 """Closed triangle meshes, as vertices `(n, 3)` and faces `(m, 3)` that run anticlockwise seen from outside."""
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from echoapp.geometry.masks import winding
 from echoapp.geometry.stack import Stack
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 
 def signed_volume(vertices: np.ndarray, faces: np.ndarray) -> float:
@@ -12,12 +17,43 @@ def signed_volume(vertices: np.ndarray, faces: np.ndarray) -> float:
     return float((a * np.cross(b, c)).sum() / 6)
 
 
+def outward(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
+    """The faces, turned over if the surface is a mirror image."""
+    return faces if signed_volume(vertices, faces) > 0 else faces[:, ::-1].copy()
+
+
 def normals(vertices: np.ndarray, faces: np.ndarray) -> np.ndarray:
     """Outward unit normals at the vertices, also of a mirror image."""
     a, b, c = vertices[faces.T]
     areas = np.repeat(np.cross(b - a, c - a), 3, axis=0) * np.sign(signed_volume(vertices, faces))
     summed = np.column_stack([np.bincount(faces.ravel(), axis, len(vertices)) for axis in areas.T])
     return summed / np.linalg.norm(summed, axis=1, keepdims=True).clip(min=1e-12)
+
+
+def neighbour_mean(faces: np.ndarray) -> "sparse.csr_array":
+    """The matrix that replaces each vertex's value by the mean of its neighbours'."""
+    from scipy import sparse
+
+    edges = sparse.coo_array((np.ones(faces.size), (faces.ravel(), np.roll(faces, 1, axis=1).ravel()))).tocsr()
+    return sparse.diags_array(1 / edges.sum(axis=1)) @ edges
+
+
+def long_axis(vertices: np.ndarray) -> np.ndarray:
+    """The unit direction in which some vertices spread most."""
+    return np.linalg.eigh(np.cov(vertices.T))[1][:, -1]
+
+
+def widening_way(points: np.ndarray, axis: np.ndarray) -> int:
+    """1 if some points spread wider towards the tip of a unit `axis`, and -1 if towards its foot."""
+    centred = points - points.mean(axis=0)
+    return 1 if (centred @ axis) @ np.linalg.norm(np.cross(centred, axis), axis=1) > 0 else -1
+
+
+def mean_distance(one: np.ndarray, other: np.ndarray) -> float:
+    """The symmetric mean distance between two sets of points."""
+    from scipy.spatial import KDTree
+
+    return float(KDTree(one).query(other)[0].mean() + KDTree(other).query(one)[0].mean()) / 2
 
 
 def section(voxels: np.ndarray, faces: np.ndarray, plane: float) -> np.ndarray:
@@ -33,13 +69,40 @@ def section(voxels: np.ndarray, faces: np.ndarray, plane: float) -> np.ndarray:
     return np.stack(ends, axis=1)
 
 
-def voxelise(vertices_mm: np.ndarray, faces: np.ndarray, stack: Stack) -> np.ndarray:
-    """Which voxels of a stack have their centres inside. Where the surface has turned inside out, none do."""
+def outline(vertices_mm: np.ndarray, faces: np.ndarray, stack: Stack, plane: int) -> np.ndarray:
+    """The `section` in one of a stack's planes, in its pixels."""
+    return section(stack.to_voxels(vertices_mm), faces, plane)
+
+
+def rings(segments: np.ndarray) -> list[np.ndarray]:
+    """The closed polygons that a section's segments make."""
+    if not len(segments):
+        return []
+    after = np.square(segments[:, None, 1] - segments[:, 0]).sum(axis=-1)
+    np.fill_diagonal(after, np.inf)
+    following, left, found = after.argmin(axis=1).tolist(), set(range(len(segments))), []
+    while left:
+        ring = [min(left)]
+        while ring[-1] in left:
+            left.remove(ring[-1])
+            ring.append(following[ring[-1]])
+        found.append(segments[ring[:-1], 0])
+    return found
+
+
+def voxelise(
+    vertices_mm: np.ndarray, faces: np.ndarray, stack: Stack, drifts_mm: np.ndarray | None = None
+) -> np.ndarray:
+    """Which voxels of a stack have their centres inside. Where the surface has turned inside out, none do.
+
+    With `drifts_mm`, each plane sees the surface moved sideways by so much.
+    """
+    shifts = stack.to_voxels(stack.affine[:, 3] + (np.zeros((stack.shape[0], 3)) if drifts_mm is None else drifts_mm))
     voxels, inside = stack.to_voxels(vertices_mm), np.zeros(stack.shape, bool)
     handedness = int(np.sign(signed_volume(voxels, faces)))
     first, last = np.clip([np.ceil(voxels[:, 2].min()), np.floor(voxels[:, 2].max()) + 1], 0, len(inside)).astype(int)
     for plane in range(first, last):
-        inside[plane] = winding(section(voxels, faces, plane), stack.shape[1:]) * handedness > 0
+        inside[plane] = winding(section(voxels, faces, plane) + shifts[plane, :2], stack.shape[1:]) * handedness > 0
     return inside
 
 

@@ -12,6 +12,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
 from echoapp.errors import InputError
+from echoapp.formats.files import replacing
+from echoapp.formats.survey import MrSource
 from echoapp.gui import theme
 from echoapp.gui.window import Window
 from echoapp.project.store import SUFFIX, is_project
@@ -21,7 +23,8 @@ class Launcher:
     """Keeps one window open, and remembers its project for the next start."""
 
     def __init__(self, home: Path) -> None:
-        self._default, self._last = home / f"My project{SUFFIX}", home / "last-project"
+        self._usual = [home / f"My project{number}{SUFFIX}" for number in ("", " 2", " 3", " 4")]
+        self._last = home / "last-project"
         self.window: Window | None = None
 
     def start(self, paths: Sequence[Path]) -> Window:
@@ -34,17 +37,22 @@ class Launcher:
         return window
 
     def _resume(self) -> Window:
-        last = Path(os.fsdecode(self._last.read_bytes())) if self._last.exists() else self._default
-        if last == self._default:
-            return self._show(last)
-        try:
-            if not last.exists():
-                raise InputError(f"{last}: the project that was open last is gone")
-            return self._show(last)
-        except InputError as error:
-            window = self._show(self._default)
-            window.session.messages.append(str(error))
-            return window
+        """The last project or, if that will not open, the first of the usual ones that will, with the reasons."""
+        last, problems = (
+            Path(os.fsdecode(self._last.read_bytes())) if self._last.exists() else self._usual[0],
+            list[str](),
+        )
+        for project in dict.fromkeys([last, *self._usual]):
+            try:
+                if project not in self._usual and not project.exists():
+                    raise InputError(f"{project}: the project that was open last is gone")
+                window = self._show(project, remember=not problems or not last.exists())
+            except InputError as error:
+                problems.append(str(error))
+            else:
+                window.session.messages += problems
+                return window
+        raise InputError(problems[0])
 
     def adopt(self, window: Window) -> None:
         """Show a window in place of the present one."""
@@ -55,11 +63,15 @@ class Launcher:
             self.window.deleteLater()
         self.window = window
 
-    def _show(self, project: Path) -> Window:
+    def _show(self, project: Path, *, remember: bool = True) -> Window:
         self.adopt(window := Window(project))
-        self._last.parent.mkdir(parents=True, exist_ok=True)
-        self._last.write_bytes(os.fsencode(project.resolve()))
+        if remember:
+            window.session.attempt(partial(self._remember, project))
         return window
+
+    def _remember(self, project: Path) -> None:
+        with replacing(self._last) as draft:
+            draft.write_bytes(os.fsencode(project.resolve()))
 
 
 def demo_window(folder: Path) -> Window:
@@ -69,7 +81,7 @@ def demo_window(folder: Path) -> Window:
     window = Window(folder / f"Demo{SUFFIX}", disposable=True)
     for name in DEMO_LOOPS:
         window.session.in_thread(partial(write_demo_loop, name, folder), window.echo.imports.add)
-    window.session.in_thread(partial(write_demo_study, folder), lambda path: window.mr.open([path]))
+    window.session.in_thread(partial(write_demo_study, folder), lambda path: window.mr.mr.open([MrSource(path)]))
     return window
 
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF, QWheelEvent
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
 from echoapp.gui import theme
 
@@ -67,6 +67,10 @@ class ImagePane(QWidget):
 
     def to_image(self, points: np.ndarray) -> np.ndarray:
         return (points - self._middle()) / self._scale() + self._home.mean(axis=0) + self._pan
+
+    def hint(self, text: str) -> None:
+        """A passing remark, which needs no dismissing."""
+        QToolTip.showText(self.mapToGlobal(self.rect().center()), text, self, msecShowTime=1500)
 
     def paint_over(self, painter: QPainter) -> None:
         """Draw over the picture, in screen coordinates."""

@@ -32,6 +32,15 @@ def combo_box(tip: str, on_choice: Callable[..., object]) -> QComboBox:
     return box
 
 
+def offer(box: QComboBox, choices: Sequence[tuple[str, object]]) -> bool:
+    """Give a combo box these texts with their data, and say whether that changed them."""
+    if changed := list(choices) != [(box.itemText(index), box.itemData(index)) for index in range(box.count())]:
+        box.clear()
+        for text, key in choices:
+            box.addItem(text, key)
+    return changed
+
+
 def slider(tip: str, on_change: Callable[[int], object]) -> QSlider:
     control = _prepared(QSlider(Qt.Orientation.Horizontal), tip)
     control.setPageStep(1)

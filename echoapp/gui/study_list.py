@@ -1,59 +1,146 @@
-"""The list of loops or studies on the left."""
+"""The worklist on the left."""
 
 import html
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
-from PySide6.QtCore import QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QIcon, QPixmap
-from PySide6.QtWidgets import QListWidget, QListWidgetItem
+from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QRect, QSize, Qt
+from PySide6.QtGui import QColor, QPainter, QPixmap
+from PySide6.QtWidgets import QListView, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
-_ID = Qt.ItemDataRole.UserRole
+from echoapp.formats.result import Result
+from echoapp.gui import theme
+from echoapp.gui.inputs import combo_box
+from echoapp.gui.widgets import column
+
+T = TypeVar("T")
+Index = QModelIndex | QPersistentModelIndex
+_STATES = ("new", "proposed", "corrected", "approved")
+_ORDERS = {"added": "In the order added", "confidence": "Least confident first", "state": "By state"}
 
 
 @dataclass(frozen=True)
 class Row:
+    key: int
     name: str
     state: str
     thumbnail: bytes
+    nested: bool = False
+    approved: bool = False
 
 
-class StudyList(QListWidget):
-    def __init__(self, on_select: Callable[[int], object]) -> None:
+def study_row(key: int, name: str, state: str, result: Result | None, thumbnail: bytes) -> Row:
+    ef = f"EF {result.ef_percent:.0f} %" if result and result.ef_percent else ""
+    return Row(key, name, " · ".join(filter(None, (state.capitalize(), ef))), thumbnail, approved=state == "approved")
+
+
+class _Rows(QAbstractListModel):
+    def __init__(self) -> None:
         super().__init__()
-        self._rows: Mapping[int, Row] = {}
-        self.setIconSize(QSize(60, 50))
+        self.rows: Sequence[Row] = ()
+
+    def rowCount(self, parent: Index | None = None) -> int:
+        return len(self.rows)
+
+    def data(self, index: Index, role: int = 0) -> str | None:
+        row = self.rows[index.row()]
+        texts = {
+            Qt.ItemDataRole.DisplayRole: f"{row.name}, {row.state}",
+            Qt.ItemDataRole.ToolTipRole: f"<p>{html.escape(row.name)}</p>",
+        }
+        return texts.get(role)  # type: ignore[call-overload]
+
+
+class _Painter(QStyledItemDelegate):
+    def __init__(self, owner: "StudyList") -> None:
+        super().__init__(owner)
+        self._owner = owner
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
+        return QSize(100, 54)
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
+        row, picture = self._owner.rows[index.row()], QPixmap()
+        box = option.rect.adjusted(2 + 14 * row.nested, 1, -2, -1)
+        painter.save()
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        if index.row() == self._owner.current:
+            painter.fillRect(box, QColor(theme.RAISED))
+            painter.fillRect(QRect(box.left(), box.top(), 3, box.height()), QColor(theme.ACCENT))
+        picture.loadFromData(row.thumbnail)
+        painter.drawPixmap(
+            QRect(box.topLeft(), picture.size().scaled(54, 46, Qt.AspectRatioMode.KeepAspectRatio)).translated(6, 3),
+            picture,
+        )
+        for line, (text, colour) in enumerate(
+            ((row.name, theme.TEXT), (row.state, theme.TRACED if row.approved else theme.MUTED))
+        ):
+            painter.setPen(QColor(colour))
+            shown = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, box.width() - 68)
+            painter.drawText(box.left() + 66, box.top() + 22 + 18 * line, shown)
+        painter.restore()
+
+
+class StudyList(QWidget):
+    """Only the rows in sight are drawn, so its length costs nothing."""
+
+    def __init__(self, on_select: Callable[[int], object], changed: Callable[[], object]) -> None:
+        super().__init__()
+        self._on_select, self._model = on_select, _Rows()
+        self.current = -1
+        self.order = combo_box("The order of the worklist", lambda _: changed())
+        for key, title in _ORDERS.items():
+            self.order.addItem(title, key)
+        self.view = QListView(uniformItemSizes=True)
+        self.view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.view.setModel(self._model)
+        self.view.setItemDelegate(_Painter(self))
+        self.view.setSelectionMode(QListView.SelectionMode.NoSelection)
+        self.view.pressed.connect(lambda index: on_select(self.rows[index.row()].key))
+        self.setLayout(column(self.order, self.view))
         self.setFixedWidth(240)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setTextElideMode(Qt.TextElideMode.ElideRight)
-        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        self.setUniformItemSizes(True)
-        self.currentItemChanged.connect(lambda item: item and on_select(item.data(_ID)))
 
-    def step(self, by: int) -> None:
-        if 0 <= (index := self.currentRow() + by) < self.count():
-            self.setCurrentRow(index)
+    @property
+    def rows(self) -> Sequence[Row]:
+        return self._model.rows
 
-    def show_rows(self, rows: Mapping[int, Row], selected: int | None) -> None:
-        with QSignalBlocker(self):
-            if list(rows)[: len(self._rows)] != list(self._rows):
-                self.clear()
-                self._rows = {}
-            for index, (key, row) in enumerate(rows.items()):
-                if key not in self._rows:
-                    self.addItem(_item(key, row))
-                if row != self._rows.get(key):
-                    self.item(index).setText(f"{row.name}\n{row.state}")
-            self._rows = rows
-            self.setCurrentRow(next((index for index, key in enumerate(rows) if key == selected), -1))
+    def sorted(self, studies: Sequence[T], state_and_result: Callable[[T], tuple[str, Result | None]]) -> list[T]:
+        """In the order that the user chose. By confidence, approved studies go last."""
 
+        def rank(study: T) -> tuple:
+            state, result = state_and_result(study)
+            sure = result.confidence if result and result.confidence is not None else 2
+            return (state == "approved", sure) if order == "confidence" else (_STATES.index(state),)
 
-def _item(key: int, row: Row) -> QListWidgetItem:
-    picture, icon, item = QPixmap(), QIcon(), QListWidgetItem()
-    picture.loadFromData(row.thumbnail)
-    for mode in (QIcon.Mode.Normal, QIcon.Mode.Selected):
-        icon.addPixmap(picture, mode)
-    item.setIcon(icon)
-    item.setData(_ID, key)
-    item.setToolTip(f"<p>{html.escape(row.name)}</p>")
-    return item
+        return list(studies) if (order := self.order.currentData()) == "added" else sorted(studies, key=rank)
+
+    def following(self, by: int = 1, *, studies: bool = False, unapproved: bool = False) -> int | None:
+        """The key of the next row up or down: with `studies`, skipping nested ones."""
+        here = self.current
+        while studies and here > 0 and self.rows[here].nested:
+            here -= 1
+        rest = self.rows[here + 1 :] if by > 0 else self.rows[: max(here, 0)][::-1]
+        rest = [*rest, *self.rows[: max(here, 0)]] if unapproved else rest
+        shown = self.rows[self.current].key if self.current >= 0 else None
+        wanted = (
+            row
+            for row in rest
+            if row.key != shown and not (studies and row.nested) and not (unapproved and row.approved)
+        )
+        return next((row.key for row in wanted), None)
+
+    def step(self, by: int, *, studies: bool = False, unapproved: bool = False) -> None:
+        if (key := self.following(by, studies=studies, unapproved=unapproved)) is not None:
+            self._on_select(key)
+
+    def show_rows(self, rows: Sequence[Row], selected: int | None) -> None:
+        current = max((index for index, row in enumerate(rows) if row.key == selected), default=-1)
+        if rows != self.rows:
+            self._model.layoutAboutToBeChanged.emit()
+            self._model.rows = rows
+            self._model.layoutChanged.emit()
+        if current != self.current:
+            self.current = current
+            self.view.scrollTo(self._model.index(current))
+            self.view.viewport().update()

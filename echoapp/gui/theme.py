@@ -17,7 +17,6 @@ PROPOSED = "#56c4f5"
 DOUBTFUL = "#ffb020"
 TRACED = "#3ddc97"
 APPROVED = "#f2f5f8"
-STRUCTURES = {"lv": "#ff6b57", "rv": "#56b4e9", "la": "#f0e442", "ra": "#cc79a7", "epicardium": "#3ddc97"}
 
 
 def apply(app: QApplication) -> None:

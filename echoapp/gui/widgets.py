@@ -1,6 +1,7 @@
 """Small parts that every workspace is built from."""
 
 from collections.abc import Callable
+from typing import TypeVar
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QAction
@@ -17,7 +18,17 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from echoapp.formats.result import Result
 from echoapp.project.session import Session
+
+Widget = TypeVar("Widget", bound=QWidget)
+
+
+def configured(widget: Widget, **properties: object) -> Widget:
+    """The widget, with these Qt properties set."""
+    for name, value in properties.items():
+        widget.setProperty(name, value)
+    return widget
 
 
 def label(text: str = "", style: str = "") -> QLabel:
@@ -52,6 +63,7 @@ def button(text: str, tip: str, on_click: Callable[[], object], style: str = "")
 def action_button(action: QAction, text: str = "", style: str = "") -> QPushButton:
     """A button that triggers an action, and is enabled with it."""
     widget = button(text or action.text(), action.toolTip(), action.trigger, style)
+    widget.setEnabled(action.isEnabled())
     action.enabledChanged.connect(widget.setEnabled)
     return widget
 
@@ -105,9 +117,30 @@ class Fold(QWidget):
         self._content.hide()
         self.setLayout(column(self.toggle, self._content))
 
+    @property
+    def is_open(self) -> bool:
+        return not self._content.isHidden()
+
     def _flip(self) -> None:
-        self._content.setVisible(self._content.isHidden())
-        self.toggle.setText(f"{'▸' if self._content.isHidden() else '▾'} {self._title}")
+        self._content.setVisible(not self.is_open)
+        self.toggle.setText(f"{'▾' if self.is_open else '▸'} {self._title}")
+
+
+class ApprovalLine(QWidget):
+    """Who approved a result and when, or that nobody did, beside the button that does it."""
+
+    def __init__(self, approve: QAction) -> None:
+        super().__init__()
+        self.approved, self.unapproved = label(style="approved"), label("Not approved", "warning")
+        self.button = action_button(approve, "Approve…", "primary")
+        self.setLayout(row(self.approved, self.unapproved, self.button))
+
+    def refresh(self, result: Result | None, *, shown: bool) -> None:
+        approval = result.approval if result else None
+        self.setVisible(shown)
+        say(self.approved, str(approval or ""))
+        self.unapproved.setVisible(not approval)
+        self.button.setVisible(not approval)
 
 
 class JobBar(QWidget):

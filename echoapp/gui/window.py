@@ -1,7 +1,7 @@
 """The main window: one open project, its menus, and the workspaces."""
 
 from collections.abc import Sequence
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -11,10 +11,12 @@ from PySide6.QtWidgets import QFileDialog, QMainWindow, QTabWidget
 
 from echoapp import NOTICE
 from echoapp.errors import InputError
-from echoapp.formats.modality import is_mr
+from echoapp.formats.survey import Survey
 from echoapp.gui.actions import Command, Commands, with_file, with_folder, with_new_file
+from echoapp.gui.dialogs import ask_to_export, show_text
 from echoapp.gui.echo.workspace import EchoWorkspace
 from echoapp.gui.widgets import Banner, button, column, holding, label
+from echoapp.project.importing import Importer
 from echoapp.project.session import Session
 from echoapp.project.store import SUFFIX, is_project
 
@@ -22,7 +24,7 @@ if TYPE_CHECKING:
     from echoapp.gui.mr.workspace import MrWorkspace
 
 _MR_TAB = 1
-_MENUS = ("File", "Edit", "View", "Model")
+_MENUS = ("File", "Edit", "View", "Model", "Research")
 _POLL_MS = 20
 _MESSAGES_SHOWN = 4
 
@@ -34,7 +36,8 @@ class Window(QMainWindow):
     def __init__(self, project: Path, *, disposable: bool = False) -> None:
         super().__init__()
         self.session = Session(project)
-        self.echo = EchoWorkspace(self.session)
+        self.importer = Importer(self.session)
+        self.echo = EchoWorkspace(self.session, self.importer)
         self.tabs = QTabWidget(documentMode=True)
         self._mr_page = column()
         self.tabs.addTab(self.echo, "Echo")
@@ -53,6 +56,9 @@ class Window(QMainWindow):
             note = label(text, "muted")
             note.setWordWrap(False)
             (self.statusBar().addPermanentWidget if permanent else self.statusBar().addWidget)(note)
+        self._importing = label(style="muted")
+        self._importing.setWordWrap(False)
+        self.statusBar().addWidget(self._importing)
         self.setWindowTitle(f"{project.stem} – echoapp")
         self.setAcceptDrops(True)
         self.resize(QSize(1360, 840).boundedTo(self.screen().availableSize()))
@@ -67,7 +73,7 @@ class Window(QMainWindow):
         """Built when it is first wanted, so that the window opens without waiting for it."""
         from echoapp.gui.mr.workspace import MrWorkspace
 
-        workspace = MrWorkspace(self.session)
+        workspace = MrWorkspace(self.session, self.importer)
         self._mr_page.addWidget(workspace)
         return workspace
 
@@ -80,13 +86,11 @@ class Window(QMainWindow):
         self.tabs.setCurrentIndex(self.session.store.setting("tab", 0))
 
     def open(self, paths: Sequence[Path]) -> None:
-        """Open a project, or add images and folders to this one."""
+        """Open a project, or add images, folders and archives to this one."""
         if projects := [path for path in paths if is_project(path)]:
             self.project_chosen.emit(projects[0])
-        elif self.workspace is not self.echo:
-            self.mr.open(paths)
-        elif paths:
-            self.session.in_thread(lambda: [path for path in paths if is_mr(path)], partial(self._route, paths))
+        else:
+            self.importer.open(paths, self._route, volumes_are_mr=self.workspace is not self.echo)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
@@ -98,14 +102,16 @@ class Window(QMainWindow):
         if self._timer.isActive():
             self._timer.stop()
             self.session.attempt(lambda: self.session.store.set_setting("tab", self.tabs.currentIndex()))
+            self.workspace.pause()
             self.echo.shut()
             self.session.close()
 
-    def _route(self, paths: Sequence[Path], mr_paths: list[Path]) -> None:
-        self.echo.open([path for path in paths if path not in mr_paths])
-        if mr_paths:
-            self.tabs.setCurrentIndex(_MR_TAB)
-            self.mr.open(mr_paths)
+    def _route(self, found: Survey) -> None:
+        if found.loops or found.studies:
+            self.tabs.setCurrentIndex(0 if found.loops else _MR_TAB)
+        self.echo.imports.open(found.loops)
+        if found.studies:
+            self.mr.mr.open(found.studies)
 
     def _command_table(self) -> dict[str, Command]:
         history = self.session.history
@@ -118,6 +124,22 @@ class Window(QMainWindow):
 
         def open_project() -> None:
             with_file(self, "Open a project", f"Projects (*{SUFFIX})", self.project_chosen.emit)
+
+        def show_log() -> None:
+            show_text(
+                self, "Import log", "\n".join(self.importer.log) or "Nothing was skipped since the project was opened."
+            )
+
+        def export() -> None:
+            ask_to_export(self, self.session, self.workspace.open_study)
+
+        def experiment() -> None:
+            from echoapp.gui.experiment_dialog import ask_to_experiment
+
+            ask_to_experiment(self, self.session, "echo" if self.workspace is self.echo else "mr")
+
+        def idle() -> bool:
+            return self.session.jobs.job is None
 
         def new_project(path: Path) -> None:
             if path.exists():
@@ -135,6 +157,13 @@ class Window(QMainWindow):
                 lambda: with_new_file(self, "New project", SUFFIX, new_project),
             ),
             "open_project": Command("File", "Open project…", "", "Switch to another project", open_project),
+            "import_log": Command("File", "Import log", "", "What was skipped, and why", show_log),
+            "export": Command(
+                "File", "Export results…", "Ctrl+S", "Reports, tables, masks, DICOM and more", export, idle
+            ),
+            "experiment": Command(
+                "Research", "Run the paper's experiment…", "", "On a labelled folder", experiment, idle
+            ),
             "undo": Command("Edit", "Undo", "Ctrl+Z", "Take back the last edit", history.undo, lambda: history.done),
             "redo": Command(
                 "Edit", "Redo", "Ctrl+Shift+Z; Ctrl+Y", "Make it again", history.redo, lambda: history.undone
@@ -168,6 +197,7 @@ class Window(QMainWindow):
         more = [f"…and {len(messages) - _MESSAGES_SHOWN} more."] * (len(messages) > _MESSAGES_SHOWN)
         self.banner.text.setText("\n".join(messages[:_MESSAGES_SHOWN] + more))
         self.banner.setVisible(bool(messages))
+        self._importing.setText(f"Importing: {self.importer.waiting} to go…" * (self.importer.waiting > 1))
         self.workspace.refresh()
 
     def _dismiss(self) -> None:

@@ -1,11 +1,14 @@
 """The training loop."""
 
 from collections.abc import Callable
+from typing import Generic, TypeVar
 
 import torch
 from torch import nn
 
 from echoapp.progress import Progress, silent
+
+Batch = TypeVar("Batch")
 
 
 class Adam:
@@ -34,6 +37,22 @@ class Adam:
                 torch._foreach_mul_(self._weights, 1 - rate * decay)
             unbiased = rate * (1 - 0.99**self._steps) ** 0.5 / (1 - 0.9**self._steps)
             torch._foreach_addcdiv_(self._weights, self._mean, scale, -unbiased)
+
+
+class Learner(Generic[Batch]):
+    """Successive single steps, which share an optimizer's state."""
+
+    def __init__(self, network: nn.Module, batch_loss: Callable[[Batch], torch.Tensor], rate: float) -> None:
+        self._network, self._batch_loss, self._rate, self._optimizer = network, batch_loss, rate, Adam(network)
+
+    def update(self, examples: Batch, *, rate: float) -> float:
+        """Step at a share `rate` of the usual pace. Returns ‖θ_t − θ_t−1‖ / ‖θ‖."""
+        before = self._weights()
+        self._optimizer.step(self._batch_loss(examples), self._rate * rate)
+        return float((self._weights() - before).norm() / before.norm())
+
+    def _weights(self) -> torch.Tensor:
+        return torch.cat([weight.detach().flatten() for weight in self._network.parameters()])
 
 
 def train(

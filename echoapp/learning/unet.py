@@ -33,14 +33,16 @@ class UNet(nn.Module):
     convolutions, which are faster without it and can be fine-tuned on a handful of pictures.
     """
 
-    def __init__(self, widths: Sequence[int], *, outputs: int, whole: bool = True, normalised: bool = False) -> None:
+    def __init__(
+        self, widths: Sequence[int], *, inputs: int = 1, outputs: int, whole: bool = True, normalised: bool = False
+    ) -> None:
         super().__init__()
-        self.whole = whole
+        self.inputs, self.whole = inputs, whole
         self.down = nn.ModuleList(
             nn.Sequential(
                 _Block(before, width, halve=True, normalised=normalised), _Block(width, width, normalised=normalised)
             )
-            for before, width in pairwise([3 if whole else 1, *widths])
+            for before, width in pairwise([inputs + 2 * whole, *widths])
         )
         self.context = (
             nn.Linear(widths[-1], widths[-1]) if whole else _Block(widths[-1], widths[-1], normalised=normalised)
@@ -69,16 +71,31 @@ class UNet(nn.Module):
         """Merge batch normalisation into the convolutions."""
         for block in self.eval().modules():
             if isinstance(block, _Block) and isinstance(block.norm, nn.BatchNorm2d):
-                block.conv, block.norm = fuse_conv_bn_eval(block.conv, block.norm), nn.Identity()
+                block.conv, block.norm = fuse_conv_bn_eval(block.conv, block.norm).requires_grad_(), nn.Identity()
 
     def to_arrays(self, prefix: str) -> dict[str, np.ndarray]:
         """The weights, for a model file."""
         return {prefix + name: value.cpu().contiguous().numpy() for name, value in self.state_dict().items()}
 
-    def load_arrays(self, arrays: Mapping[str, np.ndarray], prefix: str) -> Self:
-        """Take the weights that `to_arrays` gave, and get ready to run."""
-        self.load_state_dict({name: torch.tensor(arrays[prefix + name]) for name in self.state_dict()})
-        return self.placed().eval()
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], prefix: str) -> Self:
+        """The network, of whatever size, whose weights `to_arrays` gave, ready to run."""
+        weights = {
+            name[len(prefix) :]: torch.tensor(arrays[name]).float() for name in arrays if name.startswith(prefix)
+        }
+        levels = [
+            weights[f"down.{level}.0.conv.weight"] for level in range(sum("narrow" in n for n in weights) // 2 + 1)
+        ]
+        whole = "scores.weight" in weights
+        with torch.device("meta"):
+            network = cls(
+                [len(level) for level in levels],
+                inputs=levels[0].shape[1] - 2 * whole,
+                outputs=len(weights["maps.bias"]),
+                whole=whole,
+            )
+        network.load_state_dict(weights, assign=True)
+        return network.placed().eval()
 
     def placed(self) -> Self:
         """Move to the best device, in the memory layout that is fastest there."""

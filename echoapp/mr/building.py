@@ -1,32 +1,27 @@
 """Building a model from labelled subjects."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from echoapp.errors import InputError
-from echoapp.geometry.shape_model import principal_modes
+from echoapp.geometry.shape_model import Basis, principal_modes
 from echoapp.geometry.stack import Stack
-from echoapp.mr import network
+from echoapp.learning.unet import UNet
 from echoapp.mr.correspondence import aligned_mean, corresponding_shapes
 from echoapp.mr.criteria import learn_appearance, scaled
 from echoapp.mr.enlargement import MAX_MODES, Enlargement, enlarged_basis
+from echoapp.mr.lessons import Slices, Source, teach
 from echoapp.mr.model import MrModel
 from echoapp.mr.pretraining import simulated_slices
 from echoapp.mr.structures import LabelMap, check_label_map
+from echoapp.mr.subjects import Subject
+from echoapp.phantom.mr import LABELS
 from echoapp.progress import Progress, part, silent
 
 MAX_SUBJECTS = 500
 _MIN_VOXELS = 20
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Subject:
-    name: str
-    labelled: Stack
-    images: Sequence[Stack] = ()
-    """In the same patient coordinates. To teach the network, the first lies on the grid of `labelled`."""
+_MAX_STEPS = 2000
 
 
 def shape_model(
@@ -37,29 +32,33 @@ def shape_model(
     enlargement: Enlargement,
     seed: int,
     progress: Progress = silent,
-) -> MrModel:
-    """The shapes and their appearance, around a network with these `weights`. With none, labels stand in for images."""
+) -> tuple[MrModel, np.ndarray]:
+    """A model around a network with these `weights`, and each subject's shape. With none, labels stand in for images."""
     anatomy, shapes, mirrored = corresponding_shapes([one.labelled for one in subjects], labels, part(progress, 0, 0.9))
     mean, poses = aligned_mean(shapes, mirrored, shapes[mirrored.index(False) if False in mirrored else 0])
     aligned = np.array([pose.inverse()(shape) for pose, shape in zip(poses, shapes, strict=True)])
     seen = (
-        (scaled(stack, of_labels=not weights), shape, pose.scale)
-        for one, shape, pose in zip(subjects, shapes, poses, strict=True)
+        (scaled(stack, of_labels=not weights), shape)
+        for one, shape in zip(subjects, shapes, strict=True)
         for stack in (one.images if weights else [one.labelled])
     )
     model = MrModel(
         labels=dict(labels),
         anatomy=anatomy,
         mean_mm=mean,
-        bases={
-            "standard": principal_modes(aligned - aligned.mean(axis=0), MAX_MODES),
-            "enlarged": enlarged_basis(aligned, mean, enlargement, np.random.default_rng(seed)),
-        },
+        bases=bases_of(aligned, mean, enlargement, seed),
         appearance=learn_appearance(anatomy, mean, seen),
         network=weights,
         subjects=len(subjects),
     )
-    return MrModel.unpacked(model.packed())
+    return MrModel.unpacked(model.packed()), shapes
+
+
+def bases_of(aligned_mm: np.ndarray, mean_mm: np.ndarray, enlargement: Enlargement, seed: int) -> dict[str, Basis]:
+    return {
+        "standard": principal_modes(aligned_mm - aligned_mm.mean(axis=0), MAX_MODES),
+        "enlarged": enlarged_basis(aligned_mm, mean_mm, enlargement, np.random.default_rng(seed)),
+    }
 
 
 def build(
@@ -72,13 +71,25 @@ def build(
     progress: Progress = silent,
 ) -> MrModel:
     """A whole model. Where there are images, the starting network is fine-tuned on them for a time set by `effort`."""
-    _check(subjects, labels)
-    weights = _tuned_network(subjects, labels, seed, effort, part(progress, 0, 0.75)) if subjects[0].images else {}
+    check(subjects, labels)
+    weights = network_for(subjects, labels, seed=seed, effort=effort, progress=part(progress, 0, 0.75))
     rest = part(progress, 0.75 if weights else 0, 1)
-    return shape_model(subjects, labels, weights=weights, enlargement=enlargement, seed=seed, progress=rest)
+    return shape_model(subjects, labels, weights=weights, enlargement=enlargement, seed=seed, progress=rest)[0]
 
 
-def _check(subjects: Sequence[Subject], labels: LabelMap) -> None:
+def network_for(
+    subjects: Sequence[Subject], labels: LabelMap, *, seed: int, effort: float, progress: Progress
+) -> dict[str, np.ndarray]:
+    """The starting network, fine-tuned; none for labels without images."""
+    if not subjects[0].images:
+        return {}
+    views, steps = [(one.images[0], one.labelled) for one in subjects], min(40 * len(subjects) + 300, _MAX_STEPS)
+    start = MrModel.load(None).network
+    return tuned_network(start, views, labels, steps=round(steps * effort), seed=seed, progress=progress)
+
+
+def check(subjects: Sequence[Subject], labels: LabelMap) -> None:
+    """Refuse subjects that no model can be built from."""
     check_label_map(labels)
     if not 2 <= len(subjects) <= MAX_SUBJECTS:
         raise InputError(f"a shape model needs 2 to {MAX_SUBJECTS} label volumes, not {len(subjects)}")
@@ -93,15 +104,33 @@ def _check(subjects: Sequence[Subject], labels: LabelMap) -> None:
             raise InputError(f"{one.name}: there is no image beside these labels, though other labels have one")
 
 
-def _tuned_network(
-    subjects: Sequence[Subject], labels: LabelMap, seed: int, effort: float, progress: Progress
+def tuned_network(
+    start: Mapping[str, np.ndarray],
+    views: Sequence[tuple[Stack, Stack]],
+    labels: LabelMap,
+    *,
+    steps: int,
+    seed: int,
+    progress: Progress,
 ) -> dict[str, np.ndarray]:
-    """Simulated slices join each batch, so that planes which the subjects lack are not forgotten."""
-    real = [slice_ for one in subjects for slice_ in network.slices_of(one.images[0], one.labelled, labels)]
-    simulated = simulated_slices(round(200 * effort) + 1, np.random.default_rng(seed), part(progress, 0, 0.07))
-    tuned = network.tissue_network().load_arrays(MrModel.load(None).network, "network.")
-    steps = round(min(50 * len(subjects) + 500, 3000) * effort)
-    network.teach(
-        tuned, [(real, 10), (simulated, 2)], steps=steps, rate=1e-3, seed=seed, progress=part(progress, 0.07, 1)
-    )
-    return tuned.to_arrays("network.")
+    """Weights fine-tuned on images with their labels.
+
+    Each batch also holds a crop from away from the heart, and a simulated one, so that planes and chambers which the
+    views lack are not forgotten.
+    """
+    rng = np.random.default_rng(seed)
+    near = Slices.join([Slices.of(*view, labels) for view in views])
+    progress(0.01)
+    far = Slices.join([Slices.of(*view, labels, aside_px=rng.normal(0, 70, 2)) for view in views])
+    simulated = []
+    for _ in range(steps // 20 + 1):
+        progress(0.02)
+        simulated.append(simulated_slices(rng))
+    sources = [
+        Source(slices=near, count=6, labels=labels),
+        Source(slices=far, count=1, labels=labels),
+        Source(slices=Slices.join(simulated), count=1, labels=LABELS),
+    ]
+    network = UNet.from_arrays(start, "network.")
+    teach(network, sources, crop=96, steps=steps, rate=1e-3, seed=seed, progress=part(progress, 0.05, 1))
+    return network.to_arrays("network.")

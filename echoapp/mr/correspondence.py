@@ -7,7 +7,7 @@ subject, by closest-point pulls that are smoothed over an ever shorter reach.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy import ndimage, sparse
+from scipy import ndimage
 from scipy.spatial import KDTree
 from scipy.spatial.distance import cdist
 from skimage.measure import marching_cubes, mesh_surface_area
@@ -18,7 +18,7 @@ from echoapp.geometry.stack import Stack
 from echoapp.mr.alignment import Cloud, candidate_poses
 from echoapp.mr.model import Anatomy
 from echoapp.mr.structures import LabelMap, mask_of, structures_in
-from echoapp.progress import Progress, part
+from echoapp.progress import Progress, part, silent
 
 _VERTICES = 2700
 _CLOUD_POINTS = 4000
@@ -50,6 +50,12 @@ def corresponding_shapes(
         shapes = _all_bent(anatomy, mean, clouds, poses, part(progress, start, start + 0.25))
         mean, poses = aligned_mean(shapes, mirrored, mean)
     return anatomy, shapes, mirrored
+
+
+def shape_of(anatomy: Anatomy, mean_mm: np.ndarray, volume: Stack, labels: LabelMap) -> np.ndarray:
+    """A model's meshes, bent onto one more label volume."""
+    cloud = _cloud(volume, labels)
+    return _all_bent(anatomy, mean_mm, [cloud], [_pose(anatomy.split(mean_mm), cloud)], silent)[0]
 
 
 def aligned_mean(shapes: np.ndarray, mirrored: Sequence[bool], start: np.ndarray) -> tuple[np.ndarray, list[Pose]]:
@@ -116,10 +122,10 @@ def _mesh(field: np.ndarray, step: float) -> tuple[np.ndarray, np.ndarray]:
     coarse = ndimage.affine_transform(field, np.full(3, step), -step, (count,) * 3, order=1, mode="grid-constant")
     vertices, faces = marching_cubes(coarse, 0.5)[:2]
     vertices = (vertices.astype(float) - 1) * step
-    edges = sparse.coo_array((np.ones(faces.size), (faces.ravel(), np.roll(faces, 1, axis=1).ravel()))).tocsr()
+    mean = surface.neighbour_mean(faces)
     for pull in (0.5, -0.53) * 12:
-        vertices += pull * (edges @ vertices / edges.sum(axis=1)[:, None] - vertices)
-    return vertices, faces if surface.signed_volume(vertices, faces) > 0 else faces[:, ::-1].copy()
+        vertices += pull * (mean @ vertices - vertices)
+    return vertices, surface.outward(vertices, faces)
 
 
 def _all_bent(

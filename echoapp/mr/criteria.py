@@ -12,6 +12,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from scipy.ndimage import gaussian_filter, gaussian_filter1d
 from scipy.spatial.distance import cdist
 
+from echoapp.geometry.pose import best_pose
 from echoapp.geometry.stack import Stack
 from echoapp.mr.model import Anatomy, Appearance, MrModel
 from echoapp.mr.profiles import HALF_PROFILE, STEP_MM, Lines, lines
@@ -37,6 +38,8 @@ class Criterion:
     """Sums each stack's costs. Subclasses say what a stack's are."""
 
     reach = SEARCH + HALF_PROFILE
+    blurs: Sequence[float] = np.geomspace(2.0, 0.5, 10).tolist()
+    """One for each round of a fit."""
     weight: float
     """Of one vertex against the prior. It is under 1, because neighbouring vertices see much the same."""
 
@@ -102,16 +105,17 @@ class Learned(Criterion):
     Its stacks hold those odds, a layer for each structure. The energy is the mean cross-entropy near the surface.
     """
 
-    reach, weight = SEARCH, 0.3
+    reach, weight, blurs = SEARCH, 1.0, (0.0,) * 6
 
     def of_stack(self, stack: Stack, where: Lines, blur: float) -> tuple[float, np.ndarray]:
         spans = (np.searchsorted(where.vertices, (part.start, part.stop)) for part in self.model.anatomy.parts.values())
         odds = np.vstack([where.read(layer, slice(*span)) for layer, span in zip(stack.pixels, spans, strict=True)])
-        depth = where.voxels[..., 2]
-        odds *= (depth > -0.5) & (depth < stack.shape[0] - 0.5)
         wrong = np.logaddexp(0, odds[:, SEARCH + np.array([-2, -1, 1, 2])] * (-1, -1, 1, 1)).mean(axis=1)
+        # What lies inwards of the structure is the far wall's concern, and must not hold this vertex back.
+        odds, depth = np.maximum.accumulate(odds[:, ::-1], axis=1)[:, ::-1], where.voxels[..., 2]
         # With none of its structure within reach, a vertex would be pushed inwards without end, through the far wall.
-        table = (odds / 2 - odds.cumsum(axis=1)) * np.where(odds.max(axis=1, keepdims=True) > 0, 1, 0.3)
+        odds *= np.where(odds[:, :1] > 0, 1, 0.3) * ((depth > -0.5) & (depth < stack.shape[0] - 0.5))
+        table = odds / 2 - odds.cumsum(axis=1)
         return float(np.average(wrong, weights=where.weights)), self.weight * table
 
 
@@ -125,17 +129,16 @@ def scaled(stack: Stack, *, of_labels: bool) -> Stack:
     return replace(stack, pixels=pixels / np.float32(max(top, 1e-9)))
 
 
-def learn_appearance(
-    anatomy: Anatomy, mean_mm: np.ndarray, subjects: Iterable[tuple[Stack, np.ndarray, float]]
-) -> Appearance:
-    """From `scaled` stacks, each with its true shape and that shape's scale.
+def learn_appearance(anatomy: Anatomy, mean_mm: np.ndarray, subjects: Iterable[tuple[Stack, np.ndarray]]) -> Appearance:
+    """From `scaled` stacks, each with its true shape.
 
     A few dozen subjects cannot fill a covariance, so each vertex shares its neighbours'.
     """
     count = len(mean_mm)
     weight, grey, first = np.full((count, 1), 1e-6), np.zeros((count, _PROFILE)), np.zeros((count, _PROFILE))
     second = np.zeros((count, _PROFILE, _PROFILE))
-    for stack, shape, scale in subjects:
+    for stack, shape in subjects:
+        scale = best_pose(mean_mm, shape).scale
         where = lines(stack, shape, anatomy.normals(shape), step_mm=STEP_MM * scale, reach=HALF_PROFILE)
         raw, share = where.read(stack.pixels[0]), where.weights[:, None]
         profiles = _normalised(raw)

@@ -27,6 +27,13 @@ def prior_precision(model: MrModel, basis: str, modes: int) -> np.ndarray:
     return np.linalg.inv(spread.T @ spread + np.diag(_BASIS_SHARE * chosen.sd[:modes] ** 2))
 
 
+def jacobian(modes: np.ndarray, pose: Pose, shape_mm: np.ndarray, normals: np.ndarray) -> np.ndarray:
+    """How far each vertex moves along its normal with shift, turn, growth and the weights of `(3, modes, vertices)`."""
+    arms, turned = shape_mm - pose.shift_mm, (normals @ pose.matrix).T.astype(np.float32)
+    by_pose = np.vstack([normals.T, np.cross(arms, normals).T, (arms * normals).sum(axis=1)])
+    return np.vstack([by_pose, np.einsum("cmv,cv->mv", modes, turned)], dtype=np.float32)
+
+
 def descend(
     criterion: Criterion,
     optimizer: Optimizer,
@@ -50,13 +57,9 @@ def descend(
         yield pose, weights, costs.energy
         if done == len(blurs) or not costs.weights.any():
             return
-        arms, turned = shape - pose.shift_mm, (normals @ pose.matrix).T.astype(np.float32)
-        by_pose = np.vstack([normals.T, np.cross(arms, normals).T, (arms * normals).sum(axis=1)])
-        jacobian = np.vstack([by_pose, np.einsum("cmv,cv->mv", modes, turned)], dtype=np.float32) / (
-            STEP_MM * pose.scale
-        )
-        costs.weights[(turned.T * usual).sum(axis=1) < 0] = 0  # where the surface has folded over, inside is outside
-        energy = Energy(costs, jacobian, precision, precision[:, fixed:] @ weights)
+        steps = jacobian(modes, pose, shape, normals) / (STEP_MM * pose.scale)
+        costs.weights[(normals @ pose.matrix * usual).sum(axis=1) < 0] = 0  # folded over, where inside is outside
+        energy = Energy(costs, steps, precision, precision[:, fixed:] @ weights)
         change = energy.parameters(optimizer(energy, (done / len(blurs), (done + 1) / len(blurs)), rng))
         pose = pose.moved(shift_mm=change[:3], turn=change[3:6], growth=change[6])
         weights = model.bases[basis].limited(weights + change[fixed:])

@@ -10,30 +10,40 @@ from scipy.special import expit
 from echoapp.errors import InputError
 from echoapp.geometry import surface
 from echoapp.geometry.stack import Stack
+from echoapp.learning.unet import UNet
 from echoapp.mr import network
 from echoapp.mr.model import Anatomy, MrModel
+from echoapp.mr.profiles import lines
 from echoapp.mr.structures import mask_of
 
 _MAX_LABEL_VALUES = 20
 _OVERLOOKED, _SEEN = 0.15, 0.5
+_TOLERANCE_MM, _WELL_SEEN = 3.0, 0.2
 
 
-def evidence(model: MrModel, stacks: Sequence[Stack]) -> list[Stack]:
-    """From the model's network or, for a label volume, from its labels. Only one heart is kept in each stack."""
-    structures = list(model.anatomy.faces)
-    reader = network.tissue_network().load_arrays(model.network, "network.") if model.network else None
-    found = []
-    for stack in stacks:
+class Reader:
+    """Gives the evidence in a study's stacks, phase after phase. It looks for the heart only in the first that it gets."""
+
+    def __init__(self, model: MrModel) -> None:
+        self._model, self._boxes = model, dict[int, tuple[slice, slice]]()
+        self._network = UNet.from_arrays(model.network, "network.") if model.network else None
+
+    def __call__(self, stacks: Sequence[Stack], *, looks: int = 2) -> list[Stack]:
+        """From the model's network or, for a label volume, from its labels. Only one heart is kept in each stack."""
+        return [_one_heart(self._read(index, stack, looks)) for index, stack in enumerate(stacks)]
+
+    def _read(self, index: int, stack: Stack, looks: int) -> Stack:
+        structures = list(self._model.anatomy.faces)
         if _is_label_volume(stack):
             small = stack.thinned(np.maximum(1.5 // stack.spacing_mm, 1))
-            masks = np.array([mask_of(name, small.pixels[0], model.labels) for name in structures], np.float32)
+            masks = np.array([mask_of(name, small.pixels[0], self._model.labels) for name in structures], np.float32)
             blur = (0, 0.7 * stack.is_volume, 0.7, 0.7)
-            found.append(replace(small, pixels=ndimage.gaussian_filter(8 * masks - 4, blur)))
-        elif reader:
-            found.append(network.log_odds(reader, stack, structures))
-        else:
+            return replace(small, pixels=ndimage.gaussian_filter(8 * masks - 4, blur))
+        if not self._network:
             raise InputError("this model was built from labels alone, so it fits label volumes and not images")
-    return [_one_heart(stack) for stack in found]
+        if index not in self._boxes:
+            self._boxes[index] = network.around_heart(self._network, stack)
+        return network.log_odds(self._network, stack, structures, self._boxes[index], looks=looks)
 
 
 def without_oversights(anatomy: Anatomy, shape_mm: np.ndarray, found: Sequence[Stack]) -> list[Stack]:
@@ -63,6 +73,21 @@ def overlaps(anatomy: Anatomy, shape_mm: np.ndarray, found: Sequence[Stack]) -> 
     return sums
 
 
+def vertex_confidence(anatomy: Anatomy, shape_mm: np.ndarray, found: Sequence[Stack]) -> np.ndarray:
+    """The evidence's probability that 3 mm inwards is inside and 3 mm outwards is not. What no image shows gets none."""
+    normals, confidence = anatomy.normals(shape_mm), []
+    for layer, (name, part) in enumerate(anatomy.parts.items()):
+        sums = np.zeros((part.stop - part.start, 2))
+        for stack in found:
+            where = lines(stack, shape_mm[part], normals[part], step_mm=_TOLERANCE_MM, reach=1)
+            inner, _, outer = expit(where.read(stack.pixels[layer])).T
+            sums[where.vertices] += where.weights[:, None] * np.column_stack([inner * (1 - outer), np.ones(len(inner))])
+        mean = anatomy.neighbour_means[name]
+        sure, seen = (mean @ (mean @ sums)).T
+        confidence.append(sure / seen.clip(min=_WELL_SEEN))
+    return np.concatenate(confidence)
+
+
 def _layers(anatomy: Anatomy, shape_mm: np.ndarray, stack: Stack) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     for odds, (_, vertices, faces) in zip(stack.pixels, anatomy.meshes(shape_mm), strict=True):
         yield odds, surface.voxelise(vertices, faces, stack)
@@ -81,5 +106,5 @@ def _one_heart(stack: Stack) -> Stack:
         return stack
     sure = stack.pixels.clip(min=0)
     heart = regions == 1 + np.bincount(regions.ravel(), (sure.sum(axis=0) + 3 * sure[0]).ravel())[1:].argmax()
-    near = ndimage.maximum_filter(heart, np.minimum(2 * (12 // stack.spacing_mm[::-1]) + 1, 9).astype(int))
+    near = ndimage.maximum_filter(heart, np.minimum(2 * (12 // stack.spacing_mm[::-1]) + 1, 17).astype(int))
     return replace(stack, pixels=np.where(near, stack.pixels, np.minimum(stack.pixels, -3)))

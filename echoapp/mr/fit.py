@@ -41,11 +41,19 @@ class Fit:
     """The model's place and shape, at the end of a fit or on the way there."""
 
     settings: FitSettings
+    phase: int = 0
     pose: Pose
     weights: np.ndarray
     shape_mm: np.ndarray
+    """The model's shape; in a finished fit, after `untangling`."""
+    drifts_mm: tuple[np.ndarray, ...] = ()
+    """For each stack that was fitted; see `breathing`."""
     energy: tuple[float, ...] = ()
     """The criterion at the start and after each round."""
     seconds: float = 0.0
     agreement: Mapping[str, float] = field(default_factory=dict)
     """For each structure of a finished fit, from 0 to 1: its overlap with where the tissue network sees it."""
+    confidence: np.ndarray | None = None
+    """For each vertex of a finished fit, from 0 to 1: how surely the images put the wall there."""
+    tangled: tuple[str, ...] = ()
+    """The structures whose surfaces cross themselves."""

@@ -1,7 +1,7 @@
-"""Fitting the model to a study."""
+"""Fitting the model to a study: one phase, or the whole cycle."""
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -9,56 +9,118 @@ import numpy as np
 from echoapp.errors import InputError
 from echoapp.geometry.pose import Pose
 from echoapp.geometry.stack import Stack
-from echoapp.mr import locator
+from echoapp.mr import breathing, cycle, locator
 from echoapp.mr.criteria import CRITERIA, scaled
 from echoapp.mr.descent import descend
-from echoapp.mr.evidence import evidence, overlaps, without_oversights
+from echoapp.mr.evidence import Reader, overlaps, vertex_confidence, without_oversights
 from echoapp.mr.fit import Fit, FitSettings
 from echoapp.mr.model import MrModel
 from echoapp.mr.optimizers import OPTIMIZERS
+from echoapp.mr.untangling import untangled
 
-_BLURS = np.geomspace(2.0, 0.5, 10).tolist()
+_BREATHING_ROUNDS, _TRACKING_ROUNDS = 3, 3
 
 Watcher = Callable[[float, Fit], None]
-"""Called after each round with the share done and the fit so far. It cancels by raising `errors.Cancelled`."""
+"""Called as a fit goes on, with the share done and the fit so far. It cancels by raising `errors.Cancelled`."""
 
 
-def fit(
-    model: MrModel,
-    stacks: Sequence[Stack],
-    settings: FitSettings,
-    *,
-    start: Pose | None = None,
-    watcher: Watcher | None = None,
-) -> Fit:
-    """Fit the first layer of all stacks together. Without a `start` that a person chose, the heart is searched for."""
-    began, basis = time.perf_counter(), model.bases[settings.basis]
-    settings = replace(settings, modes=(modes := settings.mode_count(len(basis))))
-    if not stacks:
-        raise InputError("no series is chosen")
-    found = evidence(model, stacks)
-    if start:
-        pose, weights = start, np.zeros(modes)
-    else:
-        pose, rough = locator.locate(model, found)
+class Fitter:
+    """Fits a model to all of a study's stacks together. Where the heart is, it finds out once."""
+
+    def __init__(self, model: MrModel, stacks: Sequence[Stack], *, start: Pose | None = None) -> None:
+        """Without a `start` that a person chose, the heart is searched for."""
+        if not stacks:
+            raise InputError("no series is chosen")
+        self._model, self._stacks, self._start, self._read = model, stacks, start, Reader(model)
+        self._found: dict[int, list[Stack]] = {}
+        self._located: dict[int, tuple[Pose, np.ndarray]] = {}
+        self._began = 0.0
+        self.phases = max(len(stack.pixels) for stack in stacks)
+
+    def fit(self, settings: FitSettings, phase: int = 0, watcher: Watcher = lambda *_: None) -> Fit:
+        return self._finished(self._first(settings, phase, watcher))
+
+    def fit_cycle(self, settings: FitSettings, phase: int = 0, watcher: Watcher = lambda *_: None) -> list[Fit]:
+        """Fit `phase`, follow the heart from there both ways round the cycle, and smooth its motion."""
+        count, blurs = self.phases, CRITERIA[settings.criterion].blurs[-2 * _TRACKING_ROUNDS :: 2]
+        fits = {phase: self._first(settings, phase, lambda share, partial: watcher(share / count, partial))}
+        for way, steps in ((1, count // 2), (-1, (count - 1) // 2)):
+            for step in range(steps):
+                at = (phase + way * (step + 1)) % count
+                *_, fits[at] = self._rounds(replace(fits[(at - way) % count], phase=at), blurs, 0)
+                watcher(0.9 * len(fits) / count, fits[at])
+        return [self._finished(one) for one in cycle.smoothed(self._model, [fits[at] for at in range(count)])]
+
+    def located(self, phase: int) -> tuple[Pose, np.ndarray]:
+        """Where a fit starts: a pose, and weights of the first standard modes."""
+        if not 0 <= phase < self.phases:
+            raise InputError(f"there is no phase {phase}; its phases are 0 to {self.phases - 1}")
+        if phase not in self._located:
+            start = self._start
+            self._located[phase] = (start, np.zeros(0)) if start else locator.locate(self._model, self._evidence(phase))
+        return self._located[phase]
+
+    def _first(self, settings: FitSettings, phase: int, watcher: Watcher) -> Fit:
+        self._began, model, basis = time.perf_counter(), self._model, self._model.bases[settings.basis]
+        modes, (pose, rough) = settings.mode_count(len(basis)), self.located(phase)
         weights = basis.limited(basis.project(model.bases["standard"].displacement(rough))[:modes].astype(float))
-    if settings.criterion == "learned":
-        read = without_oversights(model.anatomy, model.shape(settings.basis, pose, weights), found)
-    else:
-        read = [scaled(stack, of_labels=not model.network) for stack in stacks]
-    criterion, energy = CRITERIA[settings.criterion](model, read), []
-    rounds = descend(
-        criterion, OPTIMIZERS[settings.optimizer], basis=settings.basis, pose=pose, weights=weights, blurs=_BLURS
-    )
-    for done, (pose, weights, value) in enumerate(rounds):
-        energy.append(value)
-        shape, seconds = model.shape(settings.basis, pose, weights), time.perf_counter() - began
         result = Fit(
-            settings=settings, pose=pose, weights=weights, shape_mm=shape, energy=tuple(energy), seconds=seconds
+            settings=replace(settings, modes=modes),
+            phase=phase,
+            pose=pose,
+            weights=weights,
+            shape_mm=model.shape(settings.basis, pose, weights),
+            drifts_mm=tuple(np.zeros((stack.shape[0], 3)) for stack in self._stacks),
         )
-        if watcher:
-            watcher(done / len(_BLURS), result)
-    if len(energy) <= len(_BLURS):
-        raise InputError("the model lies outside the images; place it on the heart")
-    shared, both = overlaps(model.anatomy, shape, found).T
-    return replace(result, agreement=dict(zip(model.anatomy.faces, (shared / both.clip(min=1)).tolist(), strict=True)))
+        blurs = CRITERIA[settings.criterion].blurs
+        for done, partial in enumerate(self._rounds(result, blurs, _BREATHING_ROUNDS)):
+            watcher(done / len(blurs), result := partial)
+        if len(result.energy) <= len(blurs):
+            raise InputError("the model lies outside the images; place it on the heart")
+        return result
+
+    def _finished(self, fit: Fit) -> Fit:
+        anatomy, found = self._model.anatomy, _steadied(self._evidence(fit.phase), fit.drifts_mm)
+        shape, tangled = untangled(anatomy, fit.shape_mm)
+        shared, both = overlaps(anatomy, shape, found).T
+        return replace(
+            fit,
+            shape_mm=shape,
+            tangled=tangled,
+            agreement=dict(zip(anatomy.faces, (shared / both.clip(min=1)).tolist(), strict=True)),
+            confidence=vertex_confidence(anatomy, shape, found),
+            seconds=time.perf_counter() - self._began,
+        )
+
+    def _evidence(self, phase: int) -> list[Stack]:
+        if phase not in self._found:
+            self._found[phase] = self._read(self._images(phase))
+        return self._found[phase]
+
+    def _images(self, phase: int) -> list[Stack]:
+        return [stack.at_phase(phase, self.phases) for stack in self._stacks]
+
+    def _rounds(self, fit: Fit, blurs: Sequence[float], breathing_rounds: int) -> Iterator[Fit]:
+        """The fit at the start and after each round. In the first few, the planes' drifts are estimated too."""
+        model, settings, found, drifts = self._model, fit.settings, self._evidence(fit.phase), fit.drifts_mm
+        if settings.criterion == "learned":
+            read = without_oversights(model.anatomy, fit.shape_mm, found)
+        else:
+            read = [scaled(stack, of_labels=not model.network) for stack in self._images(fit.phase)]
+        criterion, energy = CRITERIA[settings.criterion](model, _steadied(read, drifts)), list[float]()
+        optimizer = OPTIMIZERS[settings.optimizer]
+        for pose, weights, value in descend(
+            criterion, optimizer, basis=settings.basis, pose=fit.pose, weights=fit.weights, blurs=blurs
+        ):
+            shape, seconds = model.shape(settings.basis, pose, weights), time.perf_counter() - self._began
+            energy.append(value)
+            yield replace(
+                fit, pose=pose, weights=weights, shape_mm=shape, drifts_mm=drifts, energy=tuple(energy), seconds=seconds
+            )
+            if len(energy) <= breathing_rounds:
+                drifts = breathing.estimate(model.anatomy, shape, found, drifts)
+                criterion.stacks = _steadied(read, drifts)
+
+
+def _steadied(stacks: Sequence[Stack], drifts_mm: Sequence[np.ndarray]) -> list[Stack]:
+    return [breathing.steadied(*pair) for pair in zip(stacks, drifts_mm, strict=True)]

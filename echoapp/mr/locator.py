@@ -1,6 +1,6 @@
 """Finding the heart: the pose of the model that agrees best with the evidence."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -22,6 +22,7 @@ _AGREEMENT_BY_SCALE = ((0.6, 0.8), (0.72, 0.55))
 """The overlap that a heart needs. One far smaller than the model's needs more, as other organs can pass for it."""
 _MAX_SCALE = 2.5
 _TRIAL_MODES = 6
+_CONVINCING = 0.75
 
 
 def locate(model: MrModel, found: Sequence[Stack]) -> tuple[Pose, np.ndarray]:
@@ -35,35 +36,30 @@ def locate(model: MrModel, found: Sequence[Stack]) -> tuple[Pose, np.ndarray]:
     cloud = {name: points for name, points in cloud.items() if len(points) >= 20}
     if not cloud:
         raise InputError(NO_HEART)
-    start, trials = np.zeros(min(_TRIAL_MODES, len(model.bases["standard"]))), []
-    for pose in _promising(model, cloud, found[0]):
-        criterion = Learned(model, without_oversights(model.anatomy, pose(model.mean_mm), found))
-        *_, last = descend(criterion, conjugate_gradient, basis="standard", pose=pose, weights=start, blurs=[1] * 3)
-        trials.append(last[:2])
-    totals = [overlaps(model.anatomy, model.shape("standard", *trial), found).sum(axis=0) for trial in trials]
-    scores = [shared / max(both, 1) for shared, both in totals]
-    pose, weights = trials[int(np.argmax(scores))]
-    if model.network and (max(scores) < np.interp(pose.scale, *_AGREEMENT_BY_SCALE) or pose.scale > _MAX_SCALE):
+    start, trials = np.zeros(min(_TRIAL_MODES, len(model.bases["standard"]))), list[tuple[float, Pose, np.ndarray]]()
+    for poses in _promising(model, cloud, found[0]):
+        for pose in poses:
+            criterion = Learned(model, without_oversights(model.anatomy, pose(model.mean_mm), found))
+            *_, last = descend(criterion, conjugate_gradient, basis="standard", pose=pose, weights=start, blurs=[1] * 3)
+            shared, both = overlaps(model.anatomy, model.shape("standard", *last[:2]), found).sum(axis=0)
+            trials.append((shared / max(both, 1), *last[:2]))
+        score, pose, weights = max(trials, key=lambda trial: trial[0])
+        if score > _CONVINCING:
+            break
+    if model.network and (score < np.interp(pose.scale, *_AGREEMENT_BY_SCALE) or pose.scale > _MAX_SCALE):
         raise InputError(NO_HEART)
     return pose, weights
 
 
-def _promising(model: MrModel, cloud: Cloud, stack: Stack) -> list[Pose]:
-    """A few poses that differ. Thick slices are usually short-axis, so the heart is also tried upright in them."""
-    shape, poses = model.anatomy.split(model.mean_mm), list[Pose]()
-
-    def add(candidates: list[tuple[float, Pose]], count: int) -> None:
-        limit = len(poses) + count
-        for _, pose in candidates:
-            if len(poses) < limit and all(
-                np.abs(pose.matrix - other.matrix).max() > 0.5 * pose.scale for other in poses
-            ):
-                poses.append(pose)
-
-    if stack.shape[0] > 2 and not stack.is_volume:
+def _promising(model: MrModel, cloud: Cloud, stack: Stack) -> Iterator[list[Pose]]:
+    """Sets of poses that differ. Thick slices are usually short-axis, so the heart is first tried upright in them."""
+    shape = model.anatomy.split(model.mean_mm)
+    if sliced := stack.shape[0] > 2 and not stack.is_volume:
         spins = Rotation.from_rotvec(np.outer(np.arange(16) * np.pi / 8, stack.normal))
-        for way in (1, -1):
-            upright = Rotation.from_matrix(upright_in(model, stack, way).matrix)
-            add(candidate_poses(shape, cloud, spins * upright, refined_count=2), 2)
-    add(candidate_poses(shape, cloud), 2 if poses else 4)
-    return poses
+        uprights = (Rotation.from_matrix(upright_in(model, stack, way).matrix) for way in (1, -1))
+        yield [pose for turn in uprights for _, pose in candidate_poses(shape, cloud, spins * turn, refined_count=1)]
+    poses: list[Pose] = []
+    for _, pose in candidate_poses(shape, cloud):
+        if all(np.abs(pose.matrix - other.matrix).max() > 0.5 * pose.scale for other in poses):
+            poses.append(pose)
+    yield poses[: 2 if sliced else 4]

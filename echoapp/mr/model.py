@@ -6,7 +6,7 @@ from functools import cached_property
 from importlib.resources import files
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from echoapp.geometry import surface
 from echoapp.geometry.pose import Pose
 from echoapp.geometry.shape_model import Basis
 from echoapp.mr.structures import LabelMap, check_label_map, structures_in
+
+if TYPE_CHECKING:
+    from scipy import sparse
 
 STARTING_MODEL = Path(str(files("echoapp.resources") / "mr_start.safetensors"))
 BASES = ("standard", "enlarged")
@@ -32,6 +35,10 @@ class Anatomy:
     def parts(self) -> dict[str, slice]:
         ends = [0, *accumulate(int(faces.max()) + 1 for faces in self.faces.values())]
         return {name: slice(*span) for name, span in zip(self.faces, pairwise(ends), strict=True)}
+
+    @cached_property
+    def neighbour_means(self) -> dict[str, "sparse.csr_array"]:
+        return {name: surface.neighbour_mean(faces) for name, faces in self.faces.items()}
 
     def meshes(self, shape: np.ndarray) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
         """Each structure's name, vertices and faces."""
@@ -72,7 +79,8 @@ class MrModel:
         return pose(self.mean_mm + self.bases[basis].displacement(weights))
 
     def packed(self) -> ModelFile:
-        arrays = {"mean_mm": self.mean_mm.astype(np.float32), **self.network}
+        arrays = {"mean_mm": self.mean_mm.astype(np.float32)}
+        arrays |= {name: weights.astype(np.float16) for name, weights in self.network.items()}
         arrays |= {f"faces.{name}": faces.astype(np.int32) for name, faces in self.anatomy.faces.items()}
         arrays |= {f"appearance.{name}": array.astype(np.float16) for name, array in vars(self.appearance).items()}
         for name, basis in self.bases.items():
@@ -91,7 +99,7 @@ class MrModel:
             appearance=Appearance(
                 *(arrays[f"appearance.{part.name}"].astype(np.float32) for part in fields(Appearance))
             ),
-            network={name: array for name, array in arrays.items() if name.startswith("network.")},
+            network={name: array.astype(np.float32) for name, array in arrays.items() if name.startswith("network.")},
             subjects=file.details["subjects"],
         )
         counts = {
@@ -102,6 +110,10 @@ class MrModel:
         if len(counts | {basis.modes.shape[1] for basis in model.bases.values()}) > 1:
             raise InputError("this model is damaged: its parts do not fit together")
         return model
+
+    @classmethod
+    def from_bytes(cls, content: bytes | None) -> Self:
+        return cls.unpacked(ModelFile.from_bytes(content, kind="mr")) if content else cls.load(None)
 
     @classmethod
     def load(cls, path: Path | None) -> Self:

@@ -1,16 +1,11 @@
 """A first guess at the pose, for a person or the locator to improve."""
 
 import numpy as np
-from numpy.linalg import svd
 
 from echoapp.geometry.pose import Pose
 from echoapp.geometry.stack import Stack
+from echoapp.geometry.surface import long_axis
 from echoapp.mr.model import MrModel
-
-
-def long_axis(shape_mm: np.ndarray) -> np.ndarray:
-    """The unit direction in which some vertices spread most."""
-    return svd(shape_mm - shape_mm.mean(axis=0), full_matrices=False)[2][0]
 
 
 def upright_in(model: MrModel, stack: Stack, way: int = 1) -> Pose:

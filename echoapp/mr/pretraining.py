@@ -4,37 +4,40 @@ import numpy as np
 import torch
 from scipy.spatial.transform import Rotation
 
+from echoapp.learning.parallel import draws
 from echoapp.learning.unet import UNet
-from echoapp.mr.network import PIXEL_MM, Slice, slices_of, teach, tissue_network
+from echoapp.mr.lessons import FIELD, Slices, Source, teach
+from echoapp.mr.network import tissue_network
+from echoapp.mr.pictures import PIXEL_MM
 from echoapp.phantom.mr import LABELS, MrScan
-from echoapp.progress import Progress, part, silent
+from echoapp.progress import Progress, part
 
-_SLICES, _STEPS = 5000, 9000
+_HEARTS, _STEPS, _BATCH = 26000, 38700, 64
+_SIZE = 128
 
 
-def simulated_slices(count: int, rng: np.random.Generator, progress: Progress = silent) -> list[Slice]:
-    """A slice each of `count` hearts: half short-axis, a third long-axis, the rest in any plane."""
-    slices = []
-    for index in range(count):
-        progress(index / count)
-        scan, kind = MrScan.random(rng), rng.choice(3, p=(0.5, 0.33, 0.17))
-        azimuth = rng.choice([0, np.pi / 2, rng.uniform(0, np.pi)])
-        upright = Rotation.from_euler("xz", (np.pi / 2, azimuth))
-        turn = [Rotation.identity(), upright, Rotation.random(rng=rng)][kind]
-        across, down, _ = (Rotation.from_rotvec(rng.normal(0, 0.1, 3)) * turn).as_matrix().T
-        stack = scan.plane(across, down, planes=1, gap_mm=8, size=128, pixel_mm=PIXEL_MM)
-        offset = [rng.uniform(-45, scan.heart.length_mm - 5), rng.normal(0, 9), rng.normal(0, 30)][kind]
-        aside = rng.normal(0, 70, 2) if rng.random() < 0.15 else np.zeros(2)
-        stack.affine[:, 3] += offset * stack.normal + stack.affine[:, :2] @ aside
-        phase = rng.choice([0, scan.heart.systole, rng.random()])
-        slices += slices_of(*scan.image(stack, np.array([phase])), LABELS)
-    return slices
+def simulated_slices(rng: np.random.Generator) -> Slices:
+    """A new heart in a few short-axis planes, in one long-axis plane, or in a few planes at any angle."""
+    scan, kind = MrScan.random(rng), rng.choice(3, p=(0.3, 0.63, 0.07))
+    azimuth = rng.choice([0, np.pi / 2, -0.75, rng.uniform(0, np.pi)])
+    turn = [Rotation.identity(), Rotation.from_euler("xz", (np.pi / 2, azimuth)), Rotation.random(rng=rng)][kind]
+    across, down, _ = (Rotation.from_rotvec(rng.normal(0, 0.12, 3)) * turn).as_matrix().T
+    gap = rng.uniform(8, 11) if rng.random() < 0.8 else rng.uniform(6.5, 19)
+    stack = scan.plane(across, down, planes=(6, 1, 3)[kind], gap_mm=gap, size=_SIZE, pixel_mm=PIXEL_MM * FIELD / _SIZE)
+    beside_lv = stack.normal @ (scan.pose.shift_mm - stack.centre_mm) + rng.normal(0, 6 if rng.random() < 0.65 else 38)
+    offset = (rng.uniform(-38, 42), beside_lv, rng.normal(0, 25))[kind]
+    aside = rng.normal(0, 90, 2) if rng.random() < 0.17 else np.zeros(2)
+    stack.affine[:, 3] += offset * stack.normal + stack.affine[:, :2] @ aside
+    phase = rng.choice([0, scan.heart.systole, rng.random()])
+    image, labelled = scan.image(stack, np.array([phase]), breathing_mm=rng.uniform(0, 2.5))
+    return Slices.of(image, labelled, LABELS)
 
 
 def pretrained_network(*, effort: float, seed: int, progress: Progress) -> UNet:
-    slices = simulated_slices(round(_SLICES * effort) + 1, np.random.default_rng(seed), part(progress, 0, 0.25))
+    hearts = draws(simulated_slices, round(_HEARTS * effort) + 1, seed=seed, progress=part(progress, 0, 0.2))
+    source = Source(slices=Slices.join(list(hearts)), count=_BATCH, labels=LABELS)
     torch.manual_seed(seed)
-    network = tissue_network(normalised=True).placed()
-    teach(network, [(slices, 12)], steps=round(_STEPS * effort), rate=4e-3, seed=seed, progress=part(progress, 0.25, 1))
+    network, steps = tissue_network(), round(_STEPS * effort)
+    teach(network, [source], crop=112, steps=steps, rate=4e-3, seed=seed, progress=part(progress, 0.2, 1))
     network.fold()
     return network

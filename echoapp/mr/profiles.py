@@ -17,7 +17,7 @@ STEP_MM = 1.5
 """Between samples, for a heart of the model's mean size."""
 HALF_PROFILE = 6
 """The samples on each side of the surface."""
-_STEEP = 0.8
+_STEEP = 0.75
 """From this cosine between a normal and the planes' normal, the surface counts as lying along them."""
 _SLIDE_MM = 4.0
 

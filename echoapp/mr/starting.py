@@ -4,10 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from echoapp.mr.building import Subject, shape_model
+from echoapp.mr.building import shape_model
 from echoapp.mr.enlargement import Enlargement
 from echoapp.mr.model import MrModel
 from echoapp.mr.pretraining import pretrained_network
+from echoapp.mr.subjects import Subject
 from echoapp.phantom.mr import LABELS, MrScan
 from echoapp.progress import Progress, part
 
@@ -30,4 +31,4 @@ def around_network(weights: Mapping[str, np.ndarray], *, effort: float, seed: in
         images = [scan.image(view, np.array([phase]))[0] for view in views]
         subjects.append(Subject(name="simulated", labelled=scan.labels(scan.volume(), phase), images=images))
     rest = part(progress, 0.5, 1)
-    return shape_model(subjects, LABELS, weights=weights, enlargement=Enlargement(), seed=seed, progress=rest)
+    return shape_model(subjects, LABELS, weights=weights, enlargement=Enlargement(), seed=seed, progress=rest)[0]

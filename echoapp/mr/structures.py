@@ -10,10 +10,17 @@ from echoapp.phantom.heart import Tissue
 LabelMap = Mapping[str, int]
 """From any of `TISSUES`' names to a number in label volumes."""
 
-TISSUES = {"lv": Tissue.LV, "rv": Tissue.RV, "la": Tissue.LA, "ra": Tissue.RA, "myo": Tissue.MYOCARDIUM}
+TISSUES: Mapping[str, int] = {
+    "lv": Tissue.LV,
+    "rv": Tissue.RV,
+    "la": Tissue.LA,
+    "ra": Tissue.RA,
+    "myo": Tissue.MYOCARDIUM,
+}
 STRUCTURES = {"lv": ("lv",), "rv": ("rv",), "la": ("la",), "ra": ("ra",), "epicardium": ("myo", "lv")}
 """Each surface, with the labels that it encloses."""
 TITLES = {"lv": "LV", "rv": "RV", "la": "LA", "ra": "RA", "epicardium": "Epicardium"}
+COLOURS = {"lv": "#ff6b57", "rv": "#56b4e9", "la": "#f0e442", "ra": "#cc79a7", "epicardium": "#3ddc97"}
 
 
 def parse_label_map(text: str) -> dict[str, int]:

@@ -33,6 +33,7 @@ class EchoScan:
     clutter_db: float
     """How far the haze is raised; the larger, the poorer the picture."""
     seed: int
+    may_reverberate: bool = False
 
     @classmethod
     def random(cls, rng: np.random.Generator, *, view: View | None = None, heart: Heart | None = None) -> Self:
@@ -170,6 +171,8 @@ class EchoScan:
         clutter_db = clutter_db + draw(0.5, 3.5) * smooth_noise(rng, shape, (60, 45))
         clutter_db += draw(0, 7) * (draw() < 0.6) * np.clip((across * rng.choice([-1, 1, 1]) - draw(0, 0.6)) * 2, 0, 1)
         clutter_db += draw(0, 1.6) * smooth_noise(rng, shape, (8, 25))
+        if self.may_reverberate:
+            clutter_db += _reverberations(depth, across, np.random.default_rng([self.seed, 2]))
         clutter = (10 ** (clutter_db / 10) + side_lobes) * speckle(0.6 * noise(rng) + noise(fresh))
         power = power * speckle(fixed + 0.35 * noise(fresh)) + clutter
 
@@ -180,3 +183,15 @@ class EchoScan:
         decibels -= draw(0, 12) * (draw() < 0.25) * np.exp(-(((depth - draw(15, 45)) / draw(12, 30)) ** 2))
         grey = draw(0.05, 0.48) + (decibels - self.clutter_db) / draw(28, 60)
         return (255 * np.clip(grey, 0, 1) ** draw(0.85, 1.5)).astype(np.uint8)
+
+
+def _reverberations(depth_mm: np.ndarray, across: np.ndarray, rng: np.random.Generator) -> np.ndarray | float:
+    """In some scans the chest wall echoes again, as bright arcs that lie still across the cavity. In decibels."""
+    draw = rng.uniform
+    return sum(
+        draw(5, 18)
+        * np.exp(
+            -(((depth_mm - draw(25, 80)) / draw(0.8, 3)) ** 2) - ((across - draw(-0.4, 0.4)) / draw(0.15, 0.8)) ** 4
+        )
+        for _ in range(rng.choice(3, p=(0.82, 0.12, 0.06)))
+    )

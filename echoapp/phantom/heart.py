@@ -108,7 +108,7 @@ class Heart:
     def volume_ml(self, contraction: float) -> float:
         """The left ventricle's volume."""
         level, angle = np.meshgrid((np.arange(200) + 0.5) / 200, np.arange(64) * np.pi / 32)
-        length = self._base_and_length(contraction)[1]
+        length = self.base_and_length(contraction)[1]
         return float(np.pi * (self.radius(level, angle, contraction) ** 2).mean() * length / 1000)
 
     def straight_in(self, azimuth: float) -> Self:
@@ -134,17 +134,22 @@ class Heart:
         radius = depth * self.radius(level, angle, contraction)
         centre_x, centre_y = self._axis(level)
         x, y = centre_x + radius * np.cos(angle), centre_y + radius * np.sin(angle)
-        base, length = self._base_and_length(contraction)
+        base, length = self.base_and_length(contraction)
         return np.stack([x, y, base + level * length + self._shear(x, y, contraction)], axis=-1)
 
-    def sample(self, points_mm: np.ndarray, contraction: float) -> tuple[np.ndarray, np.ndarray]:
-        """The `Tissue` at points `(..., 3)`, and where that tissue was at end-diastole."""
-        x, y, z = np.moveaxis(points_mm, -1, 0)
-        base, length = self._base_and_length(contraction)
+    def straightened(self, points_mm: np.ndarray, contraction: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Points `(3, ...)` as x and y from the left ventricle's bent axis, and the height above its moving base."""
+        x, y, z = points_mm
+        base, length = self.base_and_length(contraction)
         height = z - self._shear(x, y, contraction) - base
+        centre_x, centre_y = self._axis(height / length)
+        return x - centre_x, y - centre_y, height
+
+    def sample(self, points_mm: np.ndarray, contraction: float) -> tuple[np.ndarray, np.ndarray]:
+        """The `Tissue` at points `(..., 3)` in an apical echo plane, and where that tissue was at end-diastole."""
+        x, y, height = self.straightened(np.moveaxis(points_mm, -1, 0), contraction)
+        base, length = self.base_and_length(contraction)
         level = height / length
-        centre_x, centre_y = self._axis(level)
-        x, y = x - centre_x, y - centre_y
         distance, angle = np.hypot(x, y), np.arctan2(y, x)
         inner = self.radius(level, angle, contraction)
         thickness = self.wall_mm + 0.6 * contraction * self.shortening * self.radius_mm
@@ -168,7 +173,7 @@ class Heart:
     def _neighbours(self, x: np.ndarray, y: np.ndarray, height: np.ndarray, contraction: float) -> np.ndarray:
         """The right ventricle and both atria, at points relative to the left ventricle's axis and base."""
         tissue = np.zeros(x.shape, np.uint8)
-        base = self._base_and_length(contraction)[0]
+        base = self.base_and_length(contraction)[0]
         width, length = self.rv_mm[0] * (1 - contraction * self.rv_shortening), self.rv_mm[1] - 0.8 * base
         left, right, atrial_height = self.atria_mm
         ring, septum = self.ring_ratio * self.radius_mm, self.radius_mm + self.wall_mm
@@ -192,7 +197,7 @@ class Heart:
         along = np.minimum(0.4 + 2.6 * level, 1) * (1 + self.apical_shortening * level**2)
         return self.shortening * along * (1 - lack * (1 + np.cos(angle - where)) / 2)
 
-    def _base_and_length(self, contraction: float) -> tuple[float, float]:
+    def base_and_length(self, contraction: float) -> tuple[float, float]:
         base = contraction * self.descent_mm
         return base, self.length_mm - base - contraction * self.apex_descent_mm
 

@@ -8,8 +8,10 @@ import numpy as np
 
 from echoapp.geometry.pose import Pose
 from echoapp.geometry.stack import Stack
-from echoapp.phantom.heart import Heart, Tissue
-from echoapp.phantom.thorax import signal, surroundings, waves
+from echoapp.phantom.chambers import Chambers, chambers
+from echoapp.phantom.heart import Heart
+from echoapp.phantom.solids import waves
+from echoapp.phantom.thorax import add_heart, surroundings
 
 _USUAL_AXES = np.array([[0.74, 0.66, 0.13], [0.16, -0.35, 0.92], [0.65, -0.66, -0.37]]).T
 """Where the heart's x, y and z point in a patient's LPS, roughly."""
@@ -17,7 +19,6 @@ LABELS = {"rv": 1, "myo": 2, "lv": 3, "la": 4, "ra": 5}
 """The numbers in simulated label volumes."""
 _NUMBERS = np.array([0, *(LABELS[name] for name in ("lv", "myo", "la", "rv", "ra"))], np.uint8)
 """Each `Tissue`'s number."""
-_THICKNESS_MM = (-2.5, 2.5, 0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -31,17 +32,25 @@ class MrScan:
 
     @classmethod
     def random(cls, rng: np.random.Generator) -> Self:
-        heart = Heart.random(rng)
-        wall = rng.uniform(5, 10) if rng.random() < 0.8 else rng.uniform(10, 19)
-        rv = (rng.uniform(28, 58), heart.length_mm * rng.uniform(0.88, 1.12))
-        if rng.random() < 0.12:
-            rv = (rng.uniform(55, 85), heart.length_mm * rng.uniform(1, 1.25))
-            heart = replace(
-                heart, radius_mm=heart.radius_mm * rng.uniform(0.7, 1), rv_shortening=rng.uniform(0.05, 0.3)
-            )
+        heart, draw = Heart.random(rng), rng.uniform
+        heart = replace(
+            heart,
+            radius_mm=max(heart.radius_mm * draw(0.95, 1.12), draw(18, 26)),
+            bluntness=draw(1.45, 2.8),
+            wall_mm=draw(4.5, 9.5),
+            rv_mm=(draw(32, 62), heart.length_mm * draw(0.85, 1.05)),
+            atria_mm=(min(heart.atria_mm[0], 32) * draw(1, 1.2), draw(20, 35), draw(36, 66)),
+            rv_shortening=draw(0.12, 0.45),
+            bulge=(0.35 * heart.bulge[0], *heart.bulge[1:]),
+            ripples=tuple((0.6 * size, *rest) for size, *rest in heart.ripples),  # type: ignore[misc]
+        )
+        if (disease := rng.random()) < 0.14:
+            rv = (draw(60, 90), heart.length_mm * draw(0.95, 1.2))
+            heart = replace(heart, radius_mm=heart.radius_mm * draw(0.7, 1), rv_mm=rv, rv_shortening=draw(0.05, 0.3))
+        elif disease < 0.32:
+            heart = replace(heart, wall_mm=draw(9.5, 21), shortening=min(heart.shortening + draw(0, 0.2), 0.54))
         left, _, right = np.linalg.svd(_USUAL_AXES)
-        pose = Pose(left @ right, np.zeros(3)).moved(shift_mm=rng.normal(0, 15, 3), turn=rng.normal(0, 0.2, 3))
-        heart = replace(heart, wall_mm=wall, rv_mm=rv, bulge=(0.4 * heart.bulge[0], *heart.bulge[1:]))
+        pose = Pose(left @ right, np.zeros(3)).moved(shift_mm=rng.normal(0, 15, 3), turn=rng.normal(0, 0.15, 3))
         return cls(heart=heart, pose=pose, seed=int(rng.integers(2**31)))
 
     def plane(
@@ -74,8 +83,8 @@ class MrScan:
 
     def labels(self, stack: Stack, phase: float) -> Stack:
         """The true label of each voxel."""
-        planes = [self._tissue(self._points(stack, plane), phase)[0] for plane in range(stack.shape[0])]
-        return replace(stack, pixels=_NUMBERS[np.array(planes)][None])
+        planes = [self._chambers(_points(stack, plane), phase)[1].tissue for plane in range(stack.shape[0])]
+        return replace(stack, pixels=_NUMBERS[np.array(planes)].reshape(1, *stack.shape))
 
     def image(self, stack: Stack, phases: np.ndarray, *, breathing_mm: float = 0.0) -> tuple[Stack, Stack]:
         """The pictures and their labels. Each plane is a breath-hold, shifted by about `breathing_mm`."""
@@ -87,39 +96,40 @@ class MrScan:
         pictures, labels = np.moveaxis(np.array(slices), 2, 0)
         return replace(stack, pixels=pictures), replace(stack, pixels=labels)
 
-    def _points(self, stack: Stack, plane: int, shift_mm: np.ndarray | float = 0.0) -> np.ndarray:
-        """A plane's pixels in heart coordinates, bent so that no heart is as regular as its formulas."""
-        row, column = np.indices(stack.shape[1:])
-        voxels = np.stack([column, row, np.full_like(row, plane)], axis=-1)
-        points = self.pose.inverse()(stack.to_mm(voxels) + shift_mm).astype(np.float32)
-        rng = np.random.default_rng([self.seed, 0])
-        bent = points + np.stack([1.6 * waves(rng, points, 110) for _ in range(3)], axis=-1)
-        beyond_septum = np.maximum(-bent[..., 0] - self.heart.radius_mm, 0)
-        bent[..., 1] += rng.uniform(0, 0.55) * beyond_septum
-        bent[..., 1] /= 1 + beyond_septum.clip(max=30) * self.heart.rv_mm[0] * rng.uniform(0, 2e-4)
-        return bent
-
-    def _tissue(self, points: np.ndarray, phase: float) -> tuple[np.ndarray, np.ndarray]:
-        x, y, z = np.moveaxis(points, -1, 0)
-        near = (x > -135) & (x < 75) & (np.abs(y) < 80) & (z > -85) & (z < self.heart.length_mm + 35)
-        tissue, material = np.full(near.shape, Tissue.OUTSIDE, np.uint8), points.copy()
-        tissue[near], material[near] = self.heart.sample(points[near], self.heart.contraction(phase))
-        return tissue, material
+    def _chambers(self, points_mm: np.ndarray, phase: float) -> tuple[np.ndarray, Chambers]:
+        """Points `(3, count)` in heart coordinates, and the heart there, bent so as to be less regular."""
+        rng, inverse = np.random.default_rng([self.seed, 0]), self.pose.inverse()
+        points = (inverse.matrix @ points_mm + inverse.shift_mm[:, None]).astype(np.float32)
+        bent = points + rng.uniform(0.8, 2) * np.stack([waves(rng, points, 130) for _ in range(3)])
+        flattened = rng.uniform(0, 0.01) * max(self.heart.rv_mm[0] - 45, 0)
+        bent[0] += flattened * bent[0].clip(-self.heart.radius_mm, 0)
+        return points, chambers(self.heart, bent, self.heart.contraction(phase), seed=self.seed)
 
     def _slice(
         self, stack: Stack, plane: int, phase: float, shift: np.ndarray, noise: np.random.Generator
     ) -> np.ndarray:
-        layers, middle = [], self._points(stack, plane, shift)
-        around = surroundings(self.heart, middle, seed=self.seed)
-        normal = (stack.normal @ self.pose.matrix).astype(np.float32)
-        for depth in (0,) if stack.is_volume else _THICKNESS_MM:
-            points = middle + depth * normal
-            tissue, material = self._tissue(points, phase)
-            layers.append(
-                signal(self.heart, tissue, material, around, pixel_mm=float(stack.spacing_mm[0]), seed=self.seed)
-            )
-        rng = np.random.default_rng([self.seed, 2])
-        picture = cv2.GaussianBlur(np.mean(layers, axis=0), (0, 0), rng.uniform(0.5, 1.6) / stack.spacing_mm[0])
-        picture *= np.exp(rng.uniform(0.03, 0.3) * waves(rng, points, 330))
-        picture = np.abs(picture + noise.normal(0, rng.uniform(0.004, 0.035), picture.shape))
-        return np.array([(190 * picture).clip(0, 255), _NUMBERS[tissue]], np.uint8)
+        rng, shape = np.random.default_rng([self.seed, 2]), stack.shape[1:]
+        middle = _points(stack, plane) + shift[:, None]
+        around = surroundings(self.heart, (middle - self.pose.shift_mm[:, None]).astype(np.float32), seed=self.seed)
+        points, parts = self._chambers(middle, phase)
+        tissue, contraction = parts.tissue, self.heart.contraction(phase)
+        near = np.flatnonzero(np.minimum.reduce([parts.epicardium, parts.rv, parts.la, parts.ra]) < 8)
+        signal, depth = around.copy(), rng.uniform(1.7, 3.2)
+        add_heart(signal, self.heart, parts, contraction, seed=self.seed)
+        if len(near) and not stack.is_volume:
+            faces = np.hstack([middle[:, near] + side * depth * stack.normal[:, None] for side in (-1, 1)])
+            more = np.tile(around[near], 2)
+            add_heart(more, self.heart, self._chambers(faces, phase)[1], contraction, seed=self.seed)
+            signal[near] = (signal[near] + more.reshape(2, -1).sum(axis=0)) / 3
+        blur = rng.uniform(0.5, 1.4) / stack.spacing_mm[0]
+        channels = cv2.GaussianBlur(signal.view(np.float32).reshape(*shape, 2), (0, 0), blur)
+        channels *= np.exp(rng.uniform(0.03, 0.45) * waves(rng, points, 330)).reshape(*shape, 1)
+        channels += rng.uniform(0.004, 0.035) * noise.standard_normal(channels.shape, dtype=np.float32)
+        picture = (170 * cv2.magnitude(*cv2.split(channels))).clip(0, 255)
+        return np.array([picture, _NUMBERS[tissue].reshape(shape)], np.uint8)
+
+
+def _points(stack: Stack, plane: int) -> np.ndarray:
+    """A plane's pixels in the patient, `(3, count)`."""
+    row, column = np.indices(stack.shape[1:]).reshape(2, -1)
+    return stack.affine @ np.stack([column, row, np.full_like(row, plane), np.ones_like(row)])

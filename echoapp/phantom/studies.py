@@ -10,7 +10,7 @@ from echoapp.phantom.echo import EchoScan, View
 from echoapp.phantom.heart import Heart
 from echoapp.phantom.mr import MrScan
 
-_BEAT_FRAMES = 24
+_BEAT_FRAMES, _PHASES = 24, 12
 
 DEMO_LOOPS: dict[str, tuple[int, View]] = {
     "Simulated A, 4CH": (12, "4CH"),
@@ -37,7 +37,7 @@ def write_demo_study(folder: Path) -> Path:
         "Two-chamber": scan.long_axis(np.pi / 2),
     }
     for name, planes in views.items():
-        write_stack(study / f"{name}.nii", scan.image(planes, np.arange(5) / 5, breathing_mm=1)[0])
+        write_stack(study / f"{name}.nii", scan.image(planes, np.arange(_PHASES) / _PHASES, breathing_mm=1)[0])
     return study
 
 

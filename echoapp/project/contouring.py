@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from echoapp.echo.inspection import Inspection
 from echoapp.echo.proposals import Proposals, Situation
 from echoapp.errors import InputError
 from echoapp.project.worker import Worker, WorkerDied
@@ -43,16 +44,26 @@ class Fit:
     contour: np.ndarray
 
 
+@dataclass(frozen=True, eq=False)
+class Inspect:
+    """Asks how the trained model contours a frame, and brings the answer back."""
+
+    frame: int
+    subject: int
+    found: Inspection | None = None
+
+
 class Contouring:
     """Keeps the worker supplied, restarts it if it dies, and drops answers that were overtaken."""
 
     def __init__(self) -> None:
         self._worker = Worker("echoapp.project.echo_worker:serve")
         self._latest: dict[type, object] = {}
-        self._number = self._valid_from = self._deaths = 0
+        self._number = self._valid_from = self._deaths = self._subjects = 0
 
     def set_subject(self, subject: Subject) -> None:
         self._latest.clear()
+        self._subjects += 1
         self._valid_from = self._number + 1
         self._send(subject)
 
@@ -66,10 +77,13 @@ class Contouring:
     def fit(self, frame: int, contour: np.ndarray) -> None:
         self._send(Fit(frame, contour))
 
+    def inspect(self, frame: int) -> None:
+        self._send(Inspect(frame, self._subjects))
+
     def is_latest(self, answer: Answer) -> bool:
         return answer.number == self._number
 
-    def poll(self) -> list[Answer | Fit]:
+    def poll(self) -> list[Answer | Fit | Inspect]:
         if self._deaths > _MAX_RESTARTS:
             return []
         try:
@@ -78,14 +92,19 @@ class Contouring:
             self._restart()
             return []
         for message in messages:
-            if isinstance(message, Fit):
-                self._latest.pop(Fit, None)
+            if not isinstance(message, Answer):
+                self._latest.pop(type(message), None)
             elif message.proposals.settled:
                 self._deaths = 0
-        return [message for message in messages if isinstance(message, Fit) or message.number >= self._valid_from]
+        return [message for message in messages if self._is_wanted(message)]
 
     def close(self) -> None:
         self._worker.close()
+
+    def _is_wanted(self, message: Answer | Fit | Inspect) -> bool:
+        if isinstance(message, Answer):
+            return message.number >= self._valid_from
+        return isinstance(message, Fit) or message.subject == self._subjects
 
     def _send(self, message: object) -> None:
         self._latest[type(message)] = message

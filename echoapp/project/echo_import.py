@@ -1,4 +1,4 @@
-"""Bringing images, masks and simulated loops into the echo workspace, off the main thread."""
+"""Adding loops and masks to the echo workspace."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -6,58 +6,64 @@ from pathlib import Path
 
 import numpy as np
 
+from echoapp.echo.loaded_loop import LoadedLoop
 from echoapp.errors import InputError
 from echoapp.formats import folders
 from echoapp.formats.echo import read_mask_contours
 from echoapp.project.echo_session import EchoSession
 from echoapp.project.echo_store import Tracing
-from echoapp.project.loaded_loop import LoadedLoop
+from echoapp.project.importing import Importer
 
 
 class EchoImport:
-    def __init__(self, echo: EchoSession) -> None:
-        self._echo, self._session = echo, echo.session
+    def __init__(self, echo: EchoSession, importer: Importer) -> None:
+        self._echo, self._session, self._importer = echo, echo.session, importer
         self._show_next = False
         self.offered_masks: list[Path] = []
         """Masks found beside opened images. They become contours only if the user wants them."""
 
     def open(self, paths: Sequence[Path]) -> None:
-        """Add files and folders, and show the first that can be read. A mask brings its image along."""
-        self._show_next = True
-        for path in paths:
-            if path.is_dir():
-                self._session.in_thread(partial(_images_in, path), self._open_files)
-            else:
-                self._open_files([path])
+        """Add files, and show the first that can be read. A mask brings its image along."""
+        if paths and not self._show_next:
+            self._show_next = True
+            self._echo.show_preview(paths[0])
+        self._read_all(paths)
 
     def import_offered_masks(self) -> None:
         masks, self.offered_masks = self.offered_masks, []
-        self._open_files(masks)
+        self._read_all(masks)
 
     def import_mask(self, mask: Path) -> None:
-        """Take a mask of any name as contours of the open loop."""
+        """Take a mask of any name, or our JSON, as contours of the open loop."""
         if review := self._echo.review:
-            self._session.in_thread(partial(_with_mask, review.loop, mask), self._add)
+            self._importer.read(partial(_with_mask, review.loop, mask), self._add)
 
     def add(self, path: Path) -> None:
         """Add one file ahead of any queue, and show it only if nothing else is shown."""
         self._show_next |= self._echo.selected is None
-        self._session.in_thread(partial(_read, path), self._add, urgent=True)
+        self._importer.read(partial(_read, path), self._add, urgent=True)
 
-    def _open_files(self, paths: Sequence[Path]) -> None:
+    def _read_all(self, paths: Sequence[Path]) -> None:
         for path in paths:
-            self._session.in_thread(partial(_read, path), self._add)
+            self._importer.read(partial(_read, path), self._add)
 
     def _add(self, read: tuple[LoadedLoop, dict[int, np.ndarray]]) -> None:
         loaded, contours_px = read
+        earlier = next((entry.path for entry in self._echo.loops.values() if entry.digest == loaded.digest), None)
         loop = self._echo.store.add_loop(loaded)
+        self._importer.added(loaded.path, earlier)
         self._echo.reload()
         if self._show_next:
             self._show_next = False
             self._echo.select(loop, loaded=loaded)
         kept = self._echo.store.tracings(loop)
         if new := {
-            frame: Tracing(contour_px=contour, origin="imported", example=loaded.example(frame, contour))
+            frame: Tracing(
+                contour_px=contour,
+                origin="imported",
+                example=loaded.example(frame, contour),
+                made_by=self._session.reader,
+            )
             for frame, contour in contours_px.items()
             if frame not in kept
         }:
@@ -68,12 +74,6 @@ class EchoImport:
         self.offered_masks = [other for other in self.offered_masks if other != mask]
         if mask and not contours_px and not kept:
             self.offered_masks.append(mask)
-
-
-def _images_in(folder: Path) -> list[Path]:
-    if not (images := [path for path in folders.images_in(folder) if not folders.is_labels(path)]):
-        raise InputError(f"{folder}: there are no DICOM, NIfTI or MetaImage files in this folder")
-    return images
 
 
 def _read(path: Path) -> tuple[LoadedLoop, dict[int, np.ndarray]]:

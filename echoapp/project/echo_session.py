@@ -1,7 +1,8 @@
 """The state behind the echo workspace, and everything that a user can do to it."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
@@ -10,16 +11,20 @@ import numpy as np
 
 from echoapp.echo import measurements
 from echoapp.echo.beats import Beat
+from echoapp.echo.loaded_loop import LoadedLoop, checked_scale
 from echoapp.echo.proposals import Settings
 from echoapp.errors import InputError
+from echoapp.formats.echo import read_cine
+from echoapp.formats.files import is_volume
 from echoapp.geometry import contour as contours
-from echoapp.project.contouring import Answer, Contouring, Fit, Subject
-from echoapp.project.echo_review import Review
-from echoapp.project.echo_store import EchoStore, LoopEntry, Summary, Tracing
+from echoapp.geometry.cine import Cine
+from echoapp.project.contouring import Answer, Contouring, Fit, Inspect, Subject
+from echoapp.project.echo_review import Review, read_entry
+from echoapp.project.echo_store import EchoStore, LoopEntry, Prepared, Tracing
+from echoapp.project.echo_studies import EchoStudy, grouped
 from echoapp.project.history import Edit
 from echoapp.project.jobs import Job
-from echoapp.project.loaded_loop import LoadedLoop
-from echoapp.project.session import Session, check_unchanged
+from echoapp.project.session import Session
 
 _MIN_LENGTH_PX = 8
 
@@ -28,7 +33,10 @@ class EchoSession:
     def __init__(self, session: Session) -> None:
         self.session, self.store = session, EchoStore(session.store)
         self.settings = Settings(**session.store.setting("echo.settings", {}))
+        self.method: str = session.store.setting("echo.method", "dense")
+        """What the next training uses."""
         self.loops: dict[int, LoopEntry] = {}
+        self.studies: list[EchoStudy] = []
         self.corrections: list[float] = []
         self.model_version = session.store.model_version("echo")
         self.trained_on: int | None = session.store.model_note("echo")
@@ -36,15 +44,28 @@ class EchoSession:
         self.selected: int | None = None
         self.review: Review | None = None
         """The selected loop, once it has been read."""
+        self.preview: Cine | None = None
+        """Its first frame, until then."""
         self._contouring = Contouring()
         self._reading: Future | None = None
-        self._asked = ""
-        self._has_subject = False
+        self._ahead: dict[int, Future] = {}
+        self._study_of: dict[int, EchoStudy] = {}
+        self._asked, self._model_name = "", self.store.model_name()
+        self._has_subject = self._inspecting = False
         session.pollers.append(self._poll)
         self.reload()
         loop, frame = session.store.setting("echo.view", (None, 0))
         if self.loops:
             self.select(*((loop, frame) if loop in self.loops else (min(self.loops), 0)))
+
+    @property
+    def study(self) -> EchoStudy | None:
+        return self._study_of.get(self.selected or 0)
+
+    @property
+    def frozen(self) -> bool:
+        """Whether the open loop is part of an approved result, in which case no model touches its contours."""
+        return self.selected in self.loops and self.loops[self.selected].approved is not None
 
     def close(self) -> None:
         self.session.attempt(self._remember_view)
@@ -54,6 +75,8 @@ class EchoSession:
     def reload(self) -> None:
         """Take in what was just stored."""
         self.loops, self.corrections = self.store.loops(), self.store.corrections()
+        self.studies = grouped(self.loops, self.model_version, self._model_name, self.studies)
+        self._study_of = {entry.id: study for study in self.studies for entry in study.loops}
         self.session.changed()
 
     def select(self, loop: int, frame: int | None = None, loaded: LoadedLoop | None = None) -> None:
@@ -61,13 +84,70 @@ class EchoSession:
         if self.review and self.review.id == loop:
             self.show(self.review.frame if frame is None else frame)
             return
+        preview = self.preview if loaded else None
         self._leave()
-        self.selected = loop
-        if loaded:
+        self.selected, self.preview = loop, preview
+        ahead = self._ahead.pop(loop, None)
+        if loaded := loaded or (ahead.result() if ahead and ahead.done() else None):
             self._open(loop, frame or 0, loaded)
         else:
-            read = partial(check_unchanged, self.loops[loop].path, self.loops[loop].digest, LoadedLoop.read)
+            self.show_preview(self.loops[loop].path)
+            read = partial(read_entry, self.loops[loop], self.session.places)
             self._reading = self.session.in_thread(read, partial(self._open, loop, frame or 0), urgent=True)
+
+    def show_preview(self, path: Path) -> None:
+        """Show a file's first frame while the rest is read."""
+        selected = self.selected
+
+        def first_frame() -> Cine | None:
+            with suppress(InputError):
+                return None if is_volume(path) else read_cine(path, 1)
+            return None
+
+        def show(cine: Cine | None) -> None:
+            self.preview = cine if self.selected == selected and not self.review else None
+
+        self.session.in_thread(first_frame, show, urgent=True)
+
+    def read_ahead(self, loops: Sequence[int]) -> None:
+        """Have the loops that are likely to be opened next read already, and let go of any others."""
+
+        def read(entry: LoopEntry) -> LoadedLoop | None:
+            with suppress(InputError):
+                return read_entry(entry, self.session.places)
+            return None
+
+        for loop in self._ahead.keys() - {*loops}:
+            self._ahead.pop(loop).cancel()
+        for loop in (loop for loop in loops if loop not in self._ahead and loop != self.selected):
+            self._ahead[loop] = self.session.in_thread(partial(read, self.loops[loop]), lambda _: None)
+
+    def restore(self) -> None:
+        """Show the open loop's contours as they are stored."""
+        if review := self.review:
+            self._asked, stored = "", self.store.prepared(review.id)
+            review.seen = stored.seen if stored else review.seen
+            if stored and (self.frozen or stored.inputs == review.inputs(self.settings, self.model_version)):
+                self._asked, review.proposals, review.model = stored.inputs, stored.proposals, stored.model
+            self._remeasure()
+
+    def snapshot(self) -> Prepared | None:
+        """The proposals on screen, if every frame has one."""
+        if not (review := self.review) or not (proposals := review.proposals) or not proposals.complete:
+            return None
+        inputs = self._asked if proposals.settled else ""
+        return Prepared(inputs=inputs, proposals=replace(proposals, settled=True), seen=review.seen, model=review.model)
+
+    def inspect(self) -> None:
+        """Ask how the trained model contours the frame on screen, unless that is known or a question is out."""
+        if (
+            (review := self.review)
+            and not (self._inspecting and self._has_subject)
+            and (review.inspected or (None,))[0] != review.frame
+        ):
+            self._ensure_subject(review)
+            self._inspecting = True
+            self._contouring.inspect(review.frame)
 
     def show(self, frame: int) -> None:
         """Put a frame on screen, which lets self-training learn from it."""
@@ -80,16 +160,13 @@ class EchoSession:
         """Set a frame's contour to any line from hinge to hinge."""
         if review := self.review:
             frame = review.frame if frame is None else frame
-            size = np.array(review.loop.cine.pixel_size)
-            even = contours.evened(contour_px * size) / size
-            self.edit_tracings("Trace", review.id, {frame: review.tracing(frame, _checked(even), "traced")})
+            tracing = review.tracing(frame, as_contour(contour_px, review.loop.cine), "traced", self.session.reader)
+            self.edit_tracings("Trace", review.id, {frame: tracing})
 
     def trace_landmarks(self, clicks_px: np.ndarray) -> None:
         """Trace from hinge, apex and hinge. The model fits the wall between them."""
         if review := self.review:
-            size = np.array(review.loop.cine.pixel_size)
-            rough = _checked(contours.through_landmarks(*clicks_px * size) / size)
-            review.fitting[review.frame] = rough
+            rough = review.fitting[review.frame] = through_clicks(clicks_px, review.loop.cine)
             self._ensure_subject(review)
             self._contouring.fit(review.frame, review.loop.sector.contour_to_scan(rough))
             self.session.changed()
@@ -98,7 +175,8 @@ class EchoSession:
         """Accept the proposal on screen as it is."""
         review = self.review
         if review and review.frame not in review.tracings and (proposal := review.proposal(review.frame)) is not None:
-            self.edit_tracings("Approve", review.id, {review.frame: review.tracing(review.frame, proposal, "approved")})
+            tracing = review.tracing(review.frame, proposal, "approved", self.session.reader)
+            self.edit_tracings("Approve", review.id, {review.frame: tracing})
 
     def clear_tracing(self) -> None:
         if (review := self.review) and review.frame in review.tracings:
@@ -116,26 +194,42 @@ class EchoSession:
                 Edit("Change beats", partial(self._write_beats, review.id), self.loops[review.id].beats, beats)
             )
 
+    def calibrate(self, ends_px: np.ndarray | None, length_mm: float = 0.0) -> None:
+        """Set the scale from a ruler of known length; `None` goes back to the file's own."""
+        if review := self.review:
+            size, scale = np.array(review.loop.cine.pixel_size), None
+            if ends_px is not None:
+                scale = checked_scale(
+                    length_mm / max(float(np.linalg.norm((ends_px[1] - ends_px[0]) * size / size[0])), 1e-9)
+                )
+            self.session.history.do(
+                Edit("Calibrate", partial(self._write_scale, review.id), self.loops[review.id].scale, scale)
+            )
+
     def pair_with(self, other: int | None) -> None:
-        """Make two loops each other's second view, parting both from any earlier one."""
+        """Make this loop and `other` the views of their study, in place of any others; with `None`, this loop alone."""
         if (loop := self.selected) is None:
             return
-        pair = {loop: other} if other is None else {loop: other, other: loop}
-        if other is not None:
-            measurements.check_pair(self.loops[loop].study, self.loops[other].study)
-        after = {entry.id: None for entry in self.loops.values() if entry.partner in pair} | pair
+        other = other or loop
+        measurements.check_pair(*((self.loops[key].study, self.loops[key].examination) for key in (loop, other)))
+        involved = [entry.id for key in (loop, other) for entry in self._study_of[key].loops]
+        after = dict.fromkeys(involved) | {loop: other, other: loop}
         before = {key: self.loops[key].partner for key in after}
         self.session.history.do(Edit("Pair views", self._write_partners, before, after))
 
-    def biplane(self) -> measurements.BiplaneFigures | None:
-        """The open loop's volumes together with its partner's, if it has one."""
-        review = self.review
-        if not review or not review.measurement or not (partner := self.loops.get(self.loops[review.id].partner or -1)):
-            return None
-        if not partner.summary or partner.summary.model_version != self.model_version:
-            return measurements.BiplaneFigures(reason="Open the other view once, so that it is measured too.")
-        ends = partner.summary.ends_mm
-        return measurements.biplane(review.measurement.ends_mm, np.array(ends) if ends else None)
+    def toggle_locked(self) -> None:
+        """Keep the open loop's patient out of training, or let them in again."""
+        if self.selected is not None:
+            own = [entry for entry in self.loops.values() if entry.patient == self.loops[self.selected].patient]
+            before = {entry.id: entry.locked for entry in own}
+            self.session.history.do(
+                Edit("Lock patient", self._write_locked, before, dict.fromkeys(before, not any(before.values())))
+            )
+
+    @property
+    def locked(self) -> bool:
+        patient = self.loops[self.selected].patient if self.selected in self.loops else None
+        return any(entry.locked and entry.patient == patient for entry in self.loops.values())
 
     def remove_loop(self) -> None:
         if self.selected is not None:
@@ -154,23 +248,31 @@ class EchoSession:
             self.review.seen = frozenset()
             self._ask(supersede=True)
 
+    def choose_method(self, method: str) -> None:
+        self.session.store.set_setting("echo.method", method)
+        self.method = method
+
     def train(self) -> None:
         if not any(entry.traced for entry in self.loops.values()):
             raise InputError("Trace or approve at least one frame first.")
-        examples = self.store.examples()
-        self._start("Training", "train", examples, lambda content: self._use_model((content, len(examples))))
+        self._start("Training", "train", self.store.examples(), self.method)
 
     def import_model(self, path: Path) -> None:
-        self._start("Reading the model", "read_model", path, self._use_model)
+        self._start("Reading the model", "read_model", path)
 
-    def _start(self, name: str, function: str, argument: object, then: Callable) -> None:
+    def _start(self, name: str, function: str, *arguments: object) -> None:
         target = f"echoapp.project.echo_worker:{function}"
-        self.session.start_job(Job(name=name, target=target, arguments=(argument,), on_result=then))
+        self.session.start_job(Job(name=name, target=target, arguments=arguments, on_result=self._use_model))
 
-    def _use_model(self, trained: tuple[bytes, int]) -> None:
-        self.session.store.set_model("echo", *trained)
-        self.model_version, self.trained_on = self.session.store.model_version("echo"), trained[1]
-        self._has_subject = False
+    def _use_model(self, trained: tuple[bytes, int, str]) -> None:
+        content, frames, method = trained
+        self.session.store.set_model("echo", content, frames)
+        self.session.store.set_setting("echo.model_method", method)
+        self.model_version, self.trained_on = self.session.store.model_version("echo"), frames
+        self._model_name, self._has_subject = self.store.model_name(), False
+        if self.review:
+            self.review.inspected = None
+        self.reload()
         self._ask()
 
     def _leave(self) -> None:
@@ -179,20 +281,19 @@ class EchoSession:
         if review := self.review:
             for frame, rough in list(review.fitting.items()):
                 self.trace(rough, frame)
-        self.selected = self.review = None
+        self.selected = self.review = self.preview = None
         self.session.changed()
 
     def _open(self, loop: int, frame: int, loaded: LoadedLoop) -> None:
         if loop != self.selected or self.review:
             return
-        review = self.review = Review(id=loop, loop=loaded, tracings=self.store.tracings(loop))
-        self._asked, self._has_subject = "", False
-        if stored := self.store.proposals(loop):
-            inputs, proposals, review.seen = stored
-            if inputs == review.inputs(self.settings, self.model_version):
-                self._asked, review.proposals = inputs, proposals
-        self._remeasure()
+        self.review = Review(id=loop, loop=loaded, tracings=self.store.tracings(loop))
+        self._has_subject, self.preview, entry = False, None, self.loops[loop]
+        self.restore()
         self.show(frame)
+        if (loaded.path.resolve(), loaded.cine.examination.title) != (entry.path, entry.examination.title):
+            self.store.add_loop(loaded)
+            self.reload()
         self._remember_view()
 
     def _remember_view(self) -> None:
@@ -213,12 +314,24 @@ class EchoSession:
 
     def _write_beats(self, loop: int, beats: list[Beat] | None) -> None:
         self.store.set_beats(loop, beats)
+        self._show_change(loop)
+
+    def _write_scale(self, loop: int, scale: float | None) -> None:
+        self.store.set_scale(loop, scale)
+        self._show_change(loop)
+
+    def _show_change(self, loop: int) -> None:
         self.reload()
         self.select(loop)
         self._remeasure()
 
     def _write_partners(self, partners: Mapping[int, int | None]) -> None:
-        self.store.set_partners(partners)
+        self.store.set_partners(partners, withdrawn=list(partners))
+        self.reload()
+        self._ask()
+
+    def _write_locked(self, locked: Mapping[int, bool]) -> None:
+        self.store.set_locked(locked)
         self.reload()
 
     def _write_removed(self, loop: int, removed: bool) -> None:
@@ -233,10 +346,10 @@ class EchoSession:
             self._contouring.set_subject(
                 Subject(review.loop.scans, self.model_version, self.session.store.model("echo"))
             )
-            self._has_subject = True
+            self._has_subject, self._inspecting = True, False
 
     def _ask(self, *, supersede: bool = False) -> None:
-        if not (review := self.review):
+        if not (review := self.review) or self.frozen:
             return
         inputs = review.inputs(self.settings, self.model_version)
         if inputs != self._asked or review.proposals is None or not review.proposals.complete:
@@ -251,31 +364,39 @@ class EchoSession:
         messages = self._contouring.poll()
         if not (review := self.review) or not self._has_subject:
             return
-        for fit in (message for message in messages if isinstance(message, Fit)):
-            if review.fitting.pop(fit.frame, None) is not None:
-                self.trace(review.loop.sector.contour_to_screen(fit.contour), fit.frame)
-        for answer in [message for message in messages if isinstance(message, Answer)][-1:]:
+        for message in messages:
+            if isinstance(message, Fit) and review.fitting.pop(message.frame, None) is not None:
+                self.trace(review.loop.sector.contour_to_screen(message.contour), message.frame)
+            elif isinstance(message, Inspect) and message.found:
+                review.inspected, self._inspecting = (message.frame, message.found), False
+                self.session.changed()
+        for answer in [message for message in messages if isinstance(message, Answer) and not self.frozen][-1:]:
             if answer.proposals.complete or not (review.proposals and review.proposals.complete):
                 settled = answer.proposals.settled and self._contouring.is_latest(answer)
                 review.proposals = replace(answer.proposals.on_screen(review.loop.sector), settled=settled)
+                review.model = self._model_name
+                if settled and (prepared := self.snapshot()):
+                    self.session.attempt(partial(self.store.set_prepared, review.id, prepared))
                 self._remeasure()
-                if settled:
-                    self.store.set_proposals(review.id, self._asked, review.proposals, review.seen)
 
     def _remeasure(self) -> None:
         self.session.changed()
         if not (review := self.review):
             return
-        review.remeasure(self.loops[review.id].beats)
-        if (measured := review.measurement) and review.proposals and review.proposals.settled:
-            ends = None if measured.ends_mm is None else measured.ends_mm.tolist()
-            summary = Summary(self.model_version, measured.figures.ef_percent, ends)
-            if summary != self.loops[review.id].summary:
-                self.store.set_summary(review.id, summary)
-                self.loops[review.id] = replace(self.loops[review.id], summary=summary)
+        review.remeasure(entry := self.loops[review.id])
+        settled = review.proposals and review.proposals.settled and not self.frozen
+        if settled and (summary := review.summary(self.model_version)) and summary != entry.summary:
+            self.store.set_summary(review.id, summary)
+            self.reload()
 
 
-def _checked(contour_px: np.ndarray) -> np.ndarray:
-    if min(contours.length_of(contour_px), np.linalg.norm(contour_px[0] - contour_px[-1]) * 2) < _MIN_LENGTH_PX:
+def as_contour(line_px: np.ndarray, cine: Cine) -> np.ndarray:
+    """Any line from hinge to hinge, with its points evenly spaced."""
+    contour = contours.evened(line_px * cine.pixel_size) / cine.pixel_size
+    if min(contours.length_of(contour), np.linalg.norm(contour[0] - contour[-1]) * 2) < _MIN_LENGTH_PX:
         raise InputError("That is too small for a ventricle. Click one hinge, the apex, then the other hinge.")
-    return contour_px
+    return contour
+
+
+def through_clicks(clicks_px: np.ndarray, cine: Cine) -> np.ndarray:
+    return as_contour(contours.through_landmarks(*clicks_px * cine.pixel_size) / cine.pixel_size, cine)

@@ -1,23 +1,28 @@
-"""Loops, contours and proposals in the project file."""
+"""Loops, contours, proposals and approvals in the project file."""
 
 import json
 import os
-from collections.abc import Mapping
-from dataclasses import astuple, dataclass, field
+import sqlite3
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, astuple, dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
 from echoapp.echo.beats import Beat
+from echoapp.echo.loaded_loop import LoadedLoop
 from echoapp.echo.model import Examples
 from echoapp.echo.proposals import Proposals
 from echoapp.errors import InputError
-from echoapp.project.loaded_loop import LoadedLoop
+from echoapp.formats.files import patient_of
+from echoapp.formats.result import Result
+from echoapp.geometry.examination import Examination
 from echoapp.project.store import Store, now, pack, unpack
 
 Origin = Literal["traced", "approved", "imported"]
-_PROPOSAL_ARRAYS = ("contours", "confidence", "point_confidence", "presence", "use")
+_PROPOSAL_ARRAYS = ("contours", "confidence", "point_confidence", "presence", "use", "history", "supervised")
+_PROPOSAL_NUMBERS = ("iterations", "four_chamber")
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -30,6 +35,9 @@ class Tracing:
     correction: float | None = None
     """Its mean distance from the proposal that it replaced, as a share of the ventricle's length."""
     made_at: str = field(default_factory=now)
+    made_by: str | None = None
+    model: str | None = None
+    """The model that drew it, if it was approved as it was."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +47,24 @@ class Summary:
     model_version: int
     ef_percent: float | None
     ends_mm: list | None
+    confidence: float | None = None
+    four_chamber: float | None = None
+    edv_ml: float | None = None
+    esv_ml: float | None = None
+    strain_percent: float | None = None
+    ef_interval: list | None = None
+    reason: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Prepared:
+    """A model's settled work on a loop."""
+
+    inputs: str
+    """A digest of everything that the proposals depend on."""
+    proposals: Proposals
+    seen: frozenset[int]
+    model: str | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -48,44 +74,49 @@ class LoopEntry:
     path: Path
     digest: str
     study: str | None
+    examination: Examination
     frames: int
     thumbnail: bytes
     traced: int
     beats: list[Beat] | None
     partner: int | None
+    scale: float | None
+    locked: bool
     summary: Summary | None
+    approved: Result | None
+
+    @property
+    def patient(self) -> str:
+        return self.examination.patient_id or self.study or patient_of(self.name)
 
 
 class EchoStore:
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._known: dict[tuple, LoopEntry] = {}
 
     def loops(self) -> dict[int, LoopEntry]:
-        traced = "SELECT count(*) FROM contours WHERE loop = id"
-        return {
-            row["id"]: LoopEntry(
-                **{
-                    name: row[name]
-                    for name in ("id", "name", "digest", "study", "frames", "thumbnail", "traced", "partner")
-                },
-                path=Path(os.fsdecode(row["path"])),
-                beats=None if row["beats"] is None else [Beat(*beat) for beat in json.loads(row["beats"])],
-                summary=row["summary"] and Summary(*json.loads(row["summary"])),
-            )
-            for row in self._store.query(f"SELECT *, ({traced}) AS traced FROM loops WHERE NOT removed ORDER BY id")
-        }
+        """Entries that have not changed are the same objects as before."""
+        rows = self._store.query(
+            "SELECT loops.*, result, (SELECT count(*) FROM contours WHERE loop = loops.id) AS traced "
+            "FROM loops LEFT JOIN approvals ON approval = approvals.id WHERE NOT removed ORDER BY loops.id"
+        )
+        self._known = {(key := tuple(row)): self._known.get(key) or _entry(row) for row in rows}
+        return {entry.id: entry for entry in self._known.values()}
 
     def add_loop(self, loop: LoadedLoop) -> int:
         """Add a loop, or point the one with the same pixels at this file."""
         self._store.change(
-            "INSERT INTO loops (name, path, digest, study, frames, thumbnail) VALUES (?, ?, ?, ?, ?, ?) "
-            "ON CONFLICT (digest) DO UPDATE SET path = excluded.path, removed = 0",
+            "INSERT INTO loops (name, path, digest, study, frames, thumbnail, examination) VALUES (?, ?, ?, ?, ?, ?, ?) "
+            "ON CONFLICT (digest) DO UPDATE "
+            "SET path = excluded.path, removed = 0, examination = coalesce(examination, excluded.examination)",
             loop.name,
             os.fsencode(loop.path.resolve()),
             loop.digest,
             loop.study,
             len(loop.cine),
             loop.thumbnail,
+            json.dumps(asdict(loop.cine.examination)),
         )
         return self._store.query("SELECT id FROM loops WHERE digest = ?", loop.digest)[0]["id"]
 
@@ -96,19 +127,37 @@ class EchoStore:
         text = None if beats is None else json.dumps([astuple(beat) for beat in beats])
         self._store.change("UPDATE loops SET beats = ?, summary = NULL WHERE id = ?", text, loop)
 
-    def set_partners(self, partners: Mapping[int, int | None]) -> None:
+    def set_scale(self, loop: int, scale: float | None) -> None:
+        self._store.change("UPDATE loops SET scale = ?, summary = NULL WHERE id = ?", scale, loop)
+
+    def set_partners(self, partners: Mapping[int, int | None], withdrawn: Sequence[int] = ()) -> None:
+        """The loops `withdrawn` lose their approval too."""
         with self._store.transaction() as connection:
             connection.executemany("UPDATE loops SET partner = ?2 WHERE id = ?1", partners.items())
+            connection.executemany("UPDATE loops SET approval = NULL WHERE id = ?", [(loop,) for loop in withdrawn])
+
+    def set_locked(self, locked: Mapping[int, bool]) -> None:
+        with self._store.transaction() as connection:
+            connection.executemany("UPDATE loops SET locked = ?2 WHERE id = ?1", locked.items())
 
     def set_summary(self, loop: int, summary: Summary) -> None:
         self._store.change("UPDATE loops SET summary = ? WHERE id = ?", json.dumps(astuple(summary)), loop)
+
+    def set_approval(self, views: Mapping[int, tuple[Prepared, Summary]], result: Result | None) -> None:
+        """Keep a result together with the contours that it was measured on; or with `None`, withdraw it."""
+        with self._store.transaction() as connection:
+            approval = result and self._store.add_approval(result)
+            for loop, (prepared, summary) in views.items():
+                _write_prepared(connection, loop, prepared)
+                values = (approval, json.dumps(astuple(summary)), loop)
+                connection.execute("UPDATE loops SET approval = ?, summary = ? WHERE id = ?", values)
 
     def tracings(self, loop: int) -> dict[int, Tracing]:
         return {
             row["frame"]: Tracing(
                 contour_px=unpack(row["points"])["contour_px"],
                 example=Examples(**unpack(row["example"])),
-                **{name: row[name] for name in ("origin", "correction", "made_at")},
+                **{name: row[name] for name in ("origin", "correction", "made_at", "made_by", "model")},
             )
             for row in self._store.query("SELECT * FROM contours WHERE loop = ?", loop)
         }
@@ -121,16 +170,18 @@ class EchoStore:
                 connection.execute("DELETE FROM contours WHERE loop = ? AND frame = ?", (loop, frame))
                 if new:
                     blobs = (pack({"contour_px": new.contour_px}), pack(vars(new.example)))
-                    values = (loop, frame, new.origin, new.made_at, new.correction, *blobs)
-                    connection.execute("INSERT INTO contours VALUES (?, ?, ?, ?, ?, ?, ?)", values)
+                    values = (loop, frame, new.origin, new.made_at, new.correction, *blobs, new.made_by, new.model)
+                    connection.execute("INSERT INTO contours VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", values)
 
     def examples(self) -> Examples:
-        """Every frame that a person set, for training."""
-        rows = self._store.query(
-            "SELECT example FROM contours JOIN loops ON loop = id WHERE NOT removed ORDER BY loop, frame"
-        )
-        if not rows:
-            raise InputError(f"{self._store.path}: no frame has been traced yet")
+        """Every frame that a person set, but for those of locked patients."""
+        loops = self.loops()
+        locked = {entry.patient for entry in loops.values() if entry.locked}
+        rows = self._store.query("SELECT loop, example FROM contours ORDER BY loop, frame")
+        if not (rows := [row for row in rows if row["loop"] in loops and loops[row["loop"]].patient not in locked]):
+            raise InputError(
+                f"{self._store.path}: no frame has been traced yet, other than of patients who are locked out"
+            )
         return Examples.join([Examples(**unpack(row["example"])) for row in rows])
 
     def corrections(self) -> list[float]:
@@ -141,15 +192,43 @@ class EchoStore:
         )
         return [row["correction"] for row in rows]
 
-    def proposals(self, loop: int) -> tuple[str, Proposals, frozenset[int]] | None:
-        """The digest of their inputs, the proposals, and the frames that had been seen."""
+    def prepared(self, loop: int) -> Prepared | None:
         if not (rows := self._store.query("SELECT * FROM proposals WHERE loop = ?", loop)):
             return None
         arrays: dict[str, Any] = unpack(rows[0]["arrays"])
-        seen, iterations = frozenset(arrays.pop("seen").tolist()), arrays.pop("iterations").item()
-        return rows[0]["inputs"], Proposals(**arrays, iterations=iterations), seen
+        seen = frozenset(arrays.pop("seen").tolist())
+        arrays |= {name: arrays[name].item() for name in _PROPOSAL_NUMBERS if name in arrays}
+        return Prepared(inputs=rows[0]["inputs"], proposals=Proposals(**arrays), seen=seen, model=rows[0]["model"])
 
-    def set_proposals(self, loop: int, inputs: str, proposals: Proposals, seen: frozenset[int]) -> None:
-        arrays = {name: getattr(proposals, name) for name in _PROPOSAL_ARRAYS}
-        arrays |= {"iterations": np.array(proposals.iterations), "seen": np.array(sorted(seen), int)}
-        self._store.change("REPLACE INTO proposals VALUES (?, ?, ?)", loop, inputs, pack(arrays))
+    def set_prepared(self, loop: int, prepared: Prepared) -> None:
+        with self._store.transaction() as connection:
+            _write_prepared(connection, loop, prepared)
+
+    def model_name(self) -> str:
+        """What a contour records of the present model."""
+        if not (version := self._store.model_version("echo")):
+            return "the starting model, which has seen simulated echo only"
+        method = self._store.setting("echo.model_method", "dense")
+        return f"model {version} of this project ({method}, trained on {self._store.model_note('echo')} frames)"
+
+
+def _write_prepared(connection: sqlite3.Connection, loop: int, prepared: Prepared) -> None:
+    values = {name: getattr(prepared.proposals, name) for name in (*_PROPOSAL_ARRAYS, *_PROPOSAL_NUMBERS)}
+    arrays = {name: np.asarray(value) for name, value in values.items() if value is not None}
+    blob = pack(arrays | {"seen": np.array(sorted(prepared.seen), int)})
+    connection.execute("REPLACE INTO proposals VALUES (?, ?, ?, ?)", (loop, prepared.inputs, blob, prepared.model))
+
+
+def _entry(row: sqlite3.Row) -> LoopEntry:
+    return LoopEntry(
+        **{
+            name: row[name]
+            for name in ("id", "name", "digest", "study", "frames", "thumbnail", "traced", "partner", "scale")
+        },
+        path=Path(os.fsdecode(row["path"])),
+        examination=Examination(**json.loads(row["examination"] or "{}")),
+        beats=None if row["beats"] is None else [Beat(*beat) for beat in json.loads(row["beats"])],
+        locked=bool(row["locked"]),
+        summary=row["summary"] and Summary(*json.loads(row["summary"])),
+        approved=row["result"] and Result.unpacked(json.loads(row["result"])),
+    )

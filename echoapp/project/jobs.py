@@ -33,6 +33,7 @@ class JobRunner:
 
     def __init__(self) -> None:
         self.job: Job | None = None
+        self._chore: Job | None = None
         self._worker: Worker | None = None
         self._number = 0
 
@@ -44,8 +45,20 @@ class JobRunner:
     def start(self, job: Job) -> None:
         if self.job:
             raise InputError(f"{self.job.name} is still running. Wait for it, or cancel it.")
-        self._worker = self._worker or Worker(f"{__name__}:serve")
-        self.job, self._number = job, self._number + 1
+        self.job, self._chore = job, None
+        self._send(job)
+
+    @property
+    def idle(self) -> bool:
+        return not self.job and not self._chore
+
+    def start_chore(self, chore: Job) -> None:
+        """A job that nobody waits for. Any other takes its place, and its failure is told only to its `on_stop`."""
+        self._chore = chore
+        self._send(chore)
+
+    def _send(self, job: Job) -> None:
+        self._worker, self._number = self._worker or Worker(f"{__name__}:serve"), self._number + 1
         self._worker.send((self._number, job.target, job.arguments))
 
     def cancel(self) -> None:
@@ -56,8 +69,9 @@ class JobRunner:
 
     def poll(self) -> bool:
         """Deliver what the job has sent, and say whether there was anything. A failure is raised as `InputError`."""
-        if not (job := self.job) or not self._worker:
+        if not (job := self.job or self._chore) or not self._worker:
             return False
+        awaited = job is self.job
         try:
             messages = [message[1:] for message in self._worker.receive() if message[0] == self._number]
         except WorkerDied:
@@ -69,17 +83,19 @@ class JobRunner:
                 if job.on_partial and partial is not None:
                     job.on_partial(partial)
                 continue
-            self.job = None
-            if kind == "failed":
-                job.on_stop()
+            self.job = self._chore = None
+            if kind == "result":
+                job.on_result(content)
+                continue
+            job.on_stop()
+            if awaited:
                 raise InputError(f"{job.name} failed, and nothing was changed: {content}")
-            job.on_result(content)
         return bool(messages)
 
     def close(self) -> None:
         if self._worker:
             self._worker.close()
-        self._worker = self.job = None
+        self._worker = self.job = self._chore = None
 
 
 def serve(inbox: SimpleQueue, send: Callable[[object], None]) -> None:

@@ -17,18 +17,20 @@ from echoapp.geometry.study import Study
 class LoadedStudy:
     path: Path
     study: Study
+    uid: str | None
+    """Which examination, in a folder that may hold several."""
     digest: str
     white: tuple[float, ...]
     """For each stack, the value that is shown as white."""
 
     @classmethod
-    def read(cls, path: Path) -> Self:
-        study, digest = read_study(path), hashlib.sha256()
+    def read(cls, path: Path, uid: str | None = None) -> Self:
+        study, digest = read_study(path, uid), hashlib.sha256()
         for stack in study.stacks:
             digest.update(np.ascontiguousarray(stack.pixels).data)
             digest.update((stack.affine.round(2) + 0.0).tobytes())
         white = tuple(max(float(np.percentile(stack.pixels[0, :, ::2, ::2], 99.5)), 1e-9) for stack in study.stacks)
-        return cls(path, study, digest.hexdigest(), white)
+        return cls(path, study, uid, digest.hexdigest(), white)
 
     @property
     def name(self) -> str:

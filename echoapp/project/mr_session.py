@@ -1,7 +1,7 @@
-"""The state behind the MR workspace, and everything that a user can do to it."""
+"""The state behind the MR workspace: its studies, its model, and fitting."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, replace
 from functools import partial
 from pathlib import Path
 
@@ -9,77 +9,74 @@ import numpy as np
 
 from echoapp.errors import InputError
 from echoapp.formats import folders
-from echoapp.formats.files import is_volume
-from echoapp.formats.model_file import ModelFile
 from echoapp.formats.mr import read_labels
+from echoapp.formats.survey import MrSource
 from echoapp.geometry.pose import Pose
 from echoapp.geometry.stack import Stack
-from echoapp.mr import measurements
+from echoapp.mr.delineation import Delineation
 from echoapp.mr.enlargement import Enlargement
 from echoapp.mr.fit import Fit, FitSettings
 from echoapp.mr.model import Anatomy, MrModel
 from echoapp.mr.placing import upright_in
 from echoapp.mr.structures import LabelMap
+from echoapp.project import mr_training
 from echoapp.project.history import Edit
+from echoapp.project.importing import Importer
 from echoapp.project.jobs import Job
 from echoapp.project.loaded_study import LoadedStudy
-from echoapp.project.mr_store import MrStore, SavedFit
-from echoapp.project.session import Session, check_unchanged
+from echoapp.project.mr_review import OpenStudy, Shown, read_entry
+from echoapp.project.mr_store import MrStore, Run
+from echoapp.project.session import Session
 
 _JOBS = "echoapp.project.mr_worker"
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Shown:
-    """The surfaces on screen."""
-
-    fit: Fit
-    anatomy: Anatomy
-    phase: int
-    of_model: bool = True
-    """Whether they come from the present model, so that its modes can move them."""
-    row: int | None = None
-    """Which saved fit they are, while nothing has moved them."""
-    placed: bool = False
-    """Whether a person put them there, in which case the next fit starts from them."""
-
-
-@dataclass(kw_only=True, eq=False)
-class OpenStudy:
-    id: int
-    loaded: LoadedStudy
-    fits: list[SavedFit]
-    phase: int = 0
-    shown: Shown | None = None
-    reference: Stack | None = None
-    errors_mm: dict[int, dict[str, float]] = field(default_factory=dict)
-    """By row of `fits`, against the reference."""
-
-
 class MrSession:
-    def __init__(self, session: Session) -> None:
-        self.session, self.store = session, MrStore(session.store)
+    def __init__(self, session: Session, importer: Importer) -> None:
+        self.session, self.store, self._importer = session, MrStore(session.store), importer
         self.settings = FitSettings(**session.store.setting("mr.settings", {}))
         self.studies = self.store.studies()
         self.model: MrModel | None = None
         self.model_version = session.store.model_version("mr")
         self.selected: int | None = None
         self.study: OpenStudy | None = None
-        session.in_thread(partial(_model_from, session.store.model("mr")), self._set_model, urgent=True)
+        session.in_thread(partial(MrModel.from_bytes, session.store.model("mr")), self._set_model, urgent=True)
         session.jobs.prepare(_JOBS)
         if self.studies:
             last = session.store.setting("mr.view")
             self.select(last if last in self.studies else min(self.studies))
 
-    def open(self, paths: Sequence[Path]) -> None:
-        """Add volumes and study folders. A folder of labelled volumes holds one study in each."""
-        for path in paths:
-            self.session.in_thread(partial(_study_paths, path), self._open_all)
+    @property
+    def run(self) -> Run | None:
+        """The one on screen."""
+        study = self.study
+        return study.runs[study.shown.row] if study and study.shown and study.shown.row is not None else None
+
+    def open(self, sources: Sequence[MrSource]) -> None:
+        for source in sources:
+            self._importer.read(
+                partial(LoadedStudy.read, source.path, source.uid), partial(self._add, show=source == sources[0])
+            )
+
+    def reload(self) -> None:
+        self.studies = self.store.studies()
+        self.session.changed()
+
+    def changed(self, key: int) -> None:
+        """Take in a change to a study's outlines or phases, and bring it into view."""
+        self.reload()
+        if (study := self.study) and study.id == key:
+            row = study.shown.row if study.shown else None
+            study.shown, study.errors_mm = None, {}
+            self._show_phase(study, row)
+            self._summarise(study)
+        elif key in self.studies:
+            self.select(key)
 
     def select(self, study: int) -> None:
         if study != self.selected:
             self.selected, self.study = study, None
-            read = partial(check_unchanged, self.studies[study].path, self.studies[study].digest, LoadedStudy.read)
+            read = partial(read_entry, self.studies[study], self.session.places)
             self.session.in_thread(read, partial(self._show, study), urgent=True)
 
     def remove_study(self) -> None:
@@ -87,20 +84,19 @@ class MrSession:
             self.session.history.do(Edit("Remove study", partial(self._write_removed, self.selected), False, True))
 
     def set_phase(self, phase: int) -> None:
-        """Show a phase, with its latest fit if it has one."""
+        """Show a phase: of the run on screen if it has it, or else of the latest that has."""
         if study := self.study:
             study.phase = phase % study.loaded.study.phases
-            rows = [row for row, saved in enumerate(study.fits) if saved.phase == study.phase]
-            if study.shown and study.shown.placed:
-                study.shown = replace(study.shown, phase=study.phase)
-            elif rows and not (study.shown and study.shown.phase == study.phase):
-                self.show_fit(rows[-1])
+            if (shown := study.shown) and shown.placed:
+                study.shown = self._loose(study, replace(shown.fit, phase=study.phase), shown.anatomy, placed=True)
+            elif not (shown and shown.fit.phase == study.phase):
+                self._show_phase(study, shown.row if shown else None)
             self.session.changed()
 
     def choose_series(self, chosen: tuple[int, ...]) -> None:
         if study := self.study:
             self.store.set_chosen(study.id, chosen)
-            self._reload()
+            self.reload()
 
     def change_settings(self, **changes: object) -> None:
         settings = replace(self.settings, **changes)  # type: ignore[arg-type]
@@ -111,74 +107,72 @@ class MrSession:
     def usable_settings(self) -> FitSettings:
         """The chosen settings, with no more modes than the chosen basis has."""
         available = len(self.model.bases[self.settings.basis]) if self.model else 0
-        wanted = (
-            replace(self.settings, modes=None).mode_count(available)
-            if self.settings.modes is None
-            else self.settings.modes
+        usual = replace(self.settings, modes=None).mode_count(available)
+        return replace(
+            self.settings, modes=min(usual if self.settings.modes is None else self.settings.modes, available)
         )
-        return replace(self.settings, modes=min(wanted, available))
 
     def use_reference(self, path: Path) -> None:
         """Score this study's fits against a label volume."""
         if study := self.study:
             self.session.in_thread(partial(read_labels, path), partial(self._set_reference, study, path))
 
-    def fit(self) -> None:
+    def fit(self, *, whole: bool = False) -> None:
+        """The phase on screen or, starting from it, the `whole` cycle."""
         if not (study := self.study) or not (model := self.model):
             return
-        stacks, phase = study.loaded.study.at_phase(study.phase, self.studies[study.id].chosen), study.phase
-        start = study.shown.fit.pose if study.shown and study.shown.placed else None
-        version, before = self.model_version, study.shown
+        chosen, version, before = self.studies[study.id].chosen, self.model_version, study.shown
+        start = before.fit.pose if before and before.placed else None
+        stacks, phase = [study.loaded.study.stacks[index] for index in chosen], study.phase
+        if chosen and max(len(stack.pixels) for stack in stacks) != study.loaded.study.phases:
+            raise InputError("Choose at least one of the series that have all the study's phases.")
 
         def show(fit: Fit) -> None:
-            study.shown = Shown(fit=fit, anatomy=model.anatomy, phase=phase)
+            study.phase, study.shown = fit.phase, self._loose(study, fit, model.anatomy)
 
-        def keep(fit: Fit) -> None:
-            volumes = measurements.volumes(model.anatomy, fit, stacks)
-            saved = SavedFit(
-                fit=fit,
-                anatomy=model.anatomy,
-                labels=model.labels,
-                phase=phase,
-                model_version=version,
-                volumes=volumes,
-            )
-            self.store.add_fit(study.id, saved)
-            self._reload()
-            if self.study and self.study.id == study.id:
-                self.study.fits.append(saved)
-                self.show_fit(len(self.study.fits) - 1)
-                self._score(self.study)
+        def keep(fits: list[Fit]) -> None:
+            by_phase = {fit.phase: fit for fit in fits}
+            run = Run(fits=by_phase, anatomy=model.anatomy, labels=model.labels, chosen=chosen, model_version=version)
+            run = replace(run, id=self.store.add_run(study.id, run))
+            now_open = self.study if self.study and self.study.id == study.id else study
+            now_open.runs.append(run)
+            now_open.phase = phase
+            self._show_phase(now_open, len(now_open.runs) - 1)
+            self._summarise(now_open)
 
         def restore() -> None:
-            study.shown = before
+            study.phase, study.shown = phase, before
 
-        arguments = (model, stacks, self.usable_settings(), start)
-        job = Job(
-            name="Fitting", target=f"{_JOBS}:fit", arguments=arguments, on_result=keep, on_partial=show, on_stop=restore
+        arguments = (model, stacks, self.usable_settings(), phase, whole, start)
+        self.session.start_job(
+            Job(
+                name="Fitting",
+                target=f"{_JOBS}:fit",
+                arguments=arguments,
+                on_result=keep,
+                on_partial=show,
+                on_stop=restore,
+            )
         )
-        self.session.start_job(job)
 
-    def show_fit(self, row: int) -> None:
+    def show_run(self, row: int) -> None:
         if study := self.study:
-            saved = study.fits[row]
-            current = saved.model_version == self.model_version
-            study.phase = saved.phase
-            study.shown = Shown(fit=saved.fit, anatomy=saved.anatomy, phase=saved.phase, of_model=current, row=row)
+            study.phase = study.phase if study.phase in study.runs[row].fits else study.runs[row].lead.phase
+            self._show_phase(study, row)
             self.session.changed()
 
     def toggle_placing(self) -> None:
         """Hand the user the surfaces on screen to move, or else the mean heart in the middle of the images."""
         if not (study := self.study) or not (model := self.model):
             return
-        if study.shown and study.shown.placed:
+        if (shown := study.shown) and shown.placed:
             study.shown = None
-        elif study.shown and study.shown.of_model:
-            study.shown = replace(study.shown, placed=True, phase=study.phase, row=None)
+        elif shown and shown.of_model:
+            study.shown = self._loose(study, replace(shown.fit, drifts_mm=()), shown.anatomy, placed=True)
         else:
             pose, settings = upright_in(model, study.loaded.study.stacks[0]), self.usable_settings()
             fit = Fit(settings=settings, pose=pose, weights=np.zeros(0), shape_mm=pose(model.mean_mm))
-            study.shown = Shown(fit=fit, anatomy=model.anatomy, phase=study.phase, placed=True)
+            study.shown = self._loose(study, fit, model.anatomy, placed=True)
         self.set_phase(study.phase)
 
     def mirror(self) -> None:
@@ -195,8 +189,9 @@ class MrSession:
         if mode is not None:
             weights = np.pad(weights, (0, max(mode + 1 - len(weights), 0)))
             weights[mode] = sd * model.bases[basis].sd[mode]
-        moved = replace(shown.fit, pose=pose, weights=weights, shape_mm=model.shape(basis, pose, weights), energy=())
-        study.shown = replace(shown, fit=moved, row=None)
+        shape = model.shape(basis, pose, weights)
+        moved = replace(shown.fit, pose=pose, weights=weights, shape_mm=shape, energy=(), confidence=None, drifts_mm=())
+        study.shown = self._loose(study, moved, shown.anatomy, placed=shown.placed)
         self.session.changed()
 
     def build(self, folder: Path, labels: LabelMap, enlargement: Enlargement) -> None:
@@ -208,9 +203,29 @@ class MrSession:
     def import_model(self, path: Path) -> None:
         self.session.in_thread(lambda: MrModel.load(path).packed().to_bytes(), self._adopt)
 
-    def _adopt(self, content: bytes) -> None:
-        model = _model_from(content)
-        self.session.store.set_model("mr", content, model.subjects)
+    def toggle_training(self) -> None:
+        """Add the open study's approved ED and ES to the training set, or take them out again."""
+        if not (study := self.study):
+            return
+        entry, write = self.studies[study.id], partial(self._write_training, study.id)
+        if entry.in_training:
+            self.session.history.do(Edit("Remove from training set", write, self.store.training()[study.id], None))
+        elif entry.approved_run and (run := study.main_run(entry)):
+            pack = partial(mr_training.packed, study.key_phases(run), study.loaded.study.phases)
+            self.session.in_thread(
+                pack, lambda blob: self.session.history.do(Edit("Add to training set", write, None, blob))
+            )
+
+    def rebuild(self) -> None:
+        """The model that was built or imported last, together with the training set."""
+        base = self.session.store.base_model()
+        arguments = (base, list(self.store.training().values()))
+        adopt = partial(self._adopt, base=base or b"")
+        self.session.start_job(Job(name="Rebuilding", target=f"{_JOBS}:rebuild", arguments=arguments, on_result=adopt))
+
+    def _adopt(self, content: bytes, base: bytes | None = None) -> None:
+        model = MrModel.from_bytes(content)
+        self.session.store.set_model("mr", content, model.subjects, base=base)
         self.model, self.model_version = model, self.session.store.model_version("mr")
         if self.study and self.study.shown:
             self.study.shown = replace(self.study.shown, of_model=False, placed=False)
@@ -218,62 +233,83 @@ class MrSession:
     def _set_model(self, model: MrModel) -> None:
         self.model = self.model or model
 
-    def _reload(self) -> None:
-        self.studies = self.store.studies()
-        self.session.changed()
+    def _loose(self, study: OpenStudy, fit: Fit, anatomy: Anatomy, *, placed: bool = False) -> Shown:
+        """Surfaces that are no saved fit."""
+        chosen = self.studies[study.id].chosen if study.id in self.studies else ()
+        whole = replace(fit, drifts_mm=()) if len(chosen) != len(fit.drifts_mm) else fit
+        found = Delineation(anatomy=anatomy, fit=whole, stacks=study.loaded.study.stacks, chosen=chosen)
+        return Shown(fit=fit, anatomy=anatomy, found=found, placed=placed)
 
-    def _open_all(self, paths: list[Path]) -> None:
-        for path in paths:
-            self.session.in_thread(partial(LoadedStudy.read, path), partial(self._add, show=path == paths[0]))
+    def _show_phase(self, study: OpenStudy, row: int | None) -> None:
+        rows = [index for index, run in enumerate(study.runs) if study.phase in run.fits]
+        if rows:
+            run = study.runs[row := row if row is not None and row in rows else rows[-1]]
+            found, current = study.delineation(run, study.phase), run.model_version == self.model_version
+            study.shown = Shown(fit=found.fit, anatomy=run.anatomy, found=found, of_model=current, row=row)
+
+    def _summarise(self, study: OpenStudy) -> None:
+        entry = self.store.studies().get(study.id)
+        if (
+            entry
+            and (run := study.main_run(entry))
+            and not entry.approved_run
+            and (result := study.result(run)) != entry.result
+        ):
+            self.store.set_summary(study.id, result)
+        self.reload()
+        self._score(study)
 
     def _add(self, loaded: LoadedStudy, *, show: bool) -> None:
+        earlier = next((entry.path for entry in self.studies.values() if entry.digest == loaded.digest), None)
         study = self.store.add_study(loaded, folders.labels_of(loaded.path) if loaded.path.is_file() else None)
-        self._reload()
+        self._importer.added(loaded.path, earlier)
+        self.reload()
         if show:
             self.selected = study
             self._show(study, loaded)
 
     def _show(self, key: int, loaded: LoadedStudy) -> None:
-        if key == self.selected:
-            study = self.study = OpenStudy(id=key, loaded=loaded, fits=self.store.fits(key))
-            if study.fits:
-                self.show_fit(len(study.fits) - 1)
-            if reference := self.studies[key].reference:
-                self.use_reference(reference)
-            self.session.store.set_setting("mr.view", key)
+        if key != self.selected:
+            return
+        entry = self.studies[key]
+        study = self.study = OpenStudy(
+            id=key, loaded=loaded, runs=self.store.runs(key), drawn=self.store.drawn(key), ends=entry.ends
+        )
+        if run := study.main_run(entry):
+            self.show_run(study.runs.index(run))
+        if entry.reference:
+            self.use_reference(entry.reference)
+        self.store.add_study(loaded)
+        self._summarise(study)
+        self.session.store.set_setting("mr.view", key)
 
     def _write_removed(self, study: int, removed: bool) -> None:
         self.store.set_removed(study, removed)
         self.selected = self.study = None
-        self._reload()
+        self.reload()
         if self.studies:
             self.select(min(self.studies, key=lambda other: abs(other - study)))
+
+    def _write_training(self, study: int, blob: bytes | None) -> None:
+        self.store.set_training(study, blob)
+        self.reload()
 
     def _set_reference(self, study: OpenStudy, path: Path, reference: Stack) -> None:
         if not any(stack.matches(reference) for stack in study.loaded.study.stacks):
             raise InputError(f"{path}: these labels match no series of this study in size, spacing and position")
         self.store.set_reference(study.id, path)
         study.reference, study.errors_mm = reference, {}
-        self._reload()
+        self.reload()
         self._score(study)
 
     def _score(self, study: OpenStudy) -> None:
-        """A reference with one phase stands for the first."""
-        for row, saved in enumerate(study.fits):
-            if study.reference and row not in study.errors_mm and saved.phase < len(study.reference.pixels):
-                labelled = study.reference.at_phase(saved.phase, len(study.reference.pixels))
-                score = partial(measurements.errors_mm, saved.anatomy, saved.fit.shape_mm, labelled, saved.labels)
+        """In the phase that each run started from. A reference with one phase stands for the first."""
+        for row, run in enumerate(study.runs):
+            if (
+                study.reference
+                and row not in study.errors_mm
+                and (phase := run.lead.phase) < len(study.reference.pixels)
+            ):
+                labelled = study.reference.at_phase(phase, len(study.reference.pixels))
+                score = partial(study.delineation(run, phase).errors_mm, labelled, run.labels)
                 self.session.in_thread(score, partial(study.errors_mm.__setitem__, row))
-
-
-def _model_from(content: bytes | None) -> MrModel:
-    return MrModel.unpacked(ModelFile.from_bytes(content, kind="mr")) if content else MrModel.load(None)
-
-
-def _study_paths(path: Path) -> list[Path]:
-    if path.is_dir():
-        files = list(folders.images_in(path))
-        if any(map(folders.is_labels, files)):
-            return [file for file in files if not folders.is_labels(file)] or files
-        return [path]
-    return [path if is_volume(path) or not path.exists() else path.parent]

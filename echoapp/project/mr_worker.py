@@ -1,22 +1,43 @@
 """The jobs that the worker process does for the MR workspace."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from echoapp.geometry.pose import Pose
 from echoapp.geometry.stack import Stack
-from echoapp.mr import fitting
+from echoapp.mr import building
 from echoapp.mr.enlargement import Enlargement
+from echoapp.mr.extension import Addition, extended
 from echoapp.mr.fit import Fit, FitSettings
+from echoapp.mr.fitting import Fitter
 from echoapp.mr.model import MrModel
 from echoapp.mr.structures import LabelMap
-from echoapp.progress import Progress
-from echoapp.project.mr_subjects import build_from
+from echoapp.mr.subjects import read_subjects
+from echoapp.progress import Progress, part
+from echoapp.project import mr_training
 
 
 def build(folder: Path, labels: LabelMap, enlargement: Enlargement, progress: Progress) -> bytes:
-    return build_from(folder, labels, enlargement, seed=0, effort=1, progress=progress).packed().to_bytes()
+    subjects = read_subjects(folder, part(progress, 0, 0.02))
+    return (
+        building.build(subjects, labels, enlargement=enlargement, progress=part(progress, 0.02, 1)).packed().to_bytes()
+    )
 
 
-def fit(model: MrModel, stacks: list[Stack], settings: FitSettings, start: Pose | None, report: Callable) -> Fit:
-    return fitting.fit(model, stacks, settings, start=start, watcher=report)
+def rebuild(base: bytes | None, studies: Sequence[bytes], progress: Progress, seed: int = 0) -> bytes:
+    model = MrModel.from_bytes(base)
+    additions = [Addition(*end) for blob in studies for end in mr_training.unpacked(blob, model.labels)]
+    return extended(model, additions, seed=seed, progress=progress).packed().to_bytes()
+
+
+def fit(
+    model: MrModel,
+    stacks: list[Stack],
+    settings: FitSettings,
+    phase: int,
+    whole: bool,
+    start: Pose | None,
+    report: Callable,
+) -> list[Fit]:
+    fitter = Fitter(model, stacks, start=start)
+    return fitter.fit_cycle(settings, phase, report) if whole else [fitter.fit(settings, phase, report)]

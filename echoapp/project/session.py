@@ -2,34 +2,21 @@
 
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import TypeVar
+
+import psutil
+from filelock import BaseFileLock, FileLock, Timeout
 
 from echoapp.errors import InputError
 from echoapp.project.history import History
 from echoapp.project.jobs import Job, JobRunner
 from echoapp.project.store import Store
 
-
-class _Digested(Protocol):
-    @property
-    def digest(self) -> str: ...
-
-
 T = TypeVar("T")
-Loaded = TypeVar("Loaded", bound=_Digested)
-
-
-def check_unchanged(path: Path, digest: str, read: Callable[[Path], Loaded]) -> Loaded:
-    """Read images that a project refers to, making sure that they are the ones that its work was done on."""
-    if not path.exists():
-        raise InputError(f"{path}: this is gone. Open it from its new place, and your work on it will follow.")
-    if (loaded := read(path)).digest != digest:
-        raise InputError(
-            f"{path}: the pictures have changed since they were added, so your work does not apply to them."
-        )
-    return loaded
+_PLACES_KEPT = 4
 
 
 class Session:
@@ -39,7 +26,16 @@ class Session:
     """
 
     def __init__(self, path: Path) -> None:
-        self.store = Store(path)
+        self._lock = _locked(path)
+        try:
+            self.store = Store(path)
+        except InputError:
+            self._lock.release()
+            raise
+        self.reader: str = self.store.setting("reader") or psutil.Process().username()
+        """The name that contours and approvals are recorded under."""
+        self.places = [path]
+        """Where images were found lately, and moved ones may be."""
         self.history = History()
         self.jobs = JobRunner()
         self.revision = 0
@@ -55,6 +51,15 @@ class Session:
 
     def changed(self) -> None:
         self.revision += 1
+
+    def set_reader(self, name: str) -> None:
+        if not (name := " ".join(name.split())[:80]):
+            raise InputError("An approval needs your name.")
+        self.store.set_setting("reader", name)
+        self.reader = name
+
+    def found_at(self, path: Path) -> None:
+        self.places = [self.store.path, *[path, *self.places[1:]][:_PLACES_KEPT]]
 
     def in_thread(self, work: Callable[[], T], then: Callable[[T], None], *, urgent: bool = False) -> Future:
         """Read or decode off the main thread. What the user waits for is `urgent`, and passes the queue of imports."""
@@ -91,6 +96,7 @@ class Session:
         for threads in self._threads.values():
             threads.shutdown(cancel_futures=True)
         self.store.close()
+        self._lock.release()
 
     def _deliver(self, future: Future, then: Callable) -> None:
         self.changed()
@@ -100,3 +106,14 @@ class Session:
     def _poll_jobs(self) -> None:
         if self.jobs.poll():
             self.changed()
+
+
+def _locked(path: Path) -> BaseFileLock:
+    """Two windows on one project would overwrite each other's edits. Where no lock can be written, no edit can either."""
+    lock = FileLock(path.with_name(f".{path.name}.lock"), blocking=False)
+    with suppress(OSError):
+        try:
+            lock.acquire()
+        except Timeout as error:
+            raise InputError(f"{path}: this project is open in another window") from error
+    return lock

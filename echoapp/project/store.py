@@ -14,9 +14,10 @@ from safetensors import numpy as tensors
 
 from echoapp.errors import InputError
 from echoapp.formats.files import replacing
+from echoapp.formats.result import Result
 
 SUFFIX = ".echoproj"
-VERSION = 1
+VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"echo")
 
 
@@ -46,7 +47,7 @@ class Store:
             raise InputError(f"{path}: there is no such project")
         with self._explained():
             path.parent.mkdir(parents=True, exist_ok=True)
-            self._connection = sqlite3.connect(path, timeout=2)
+            self._connection = sqlite3.connect(path, timeout=5)
             self._connection.row_factory = sqlite3.Row
             try:
                 self._prepare()
@@ -92,11 +93,23 @@ class Store:
         rows = self.query("SELECT note FROM models WHERE id = ?", self.model_version(kind))
         return json.loads(rows[0]["note"]) if rows else None
 
-    def set_model(self, kind: str, content: bytes, note: object) -> None:
+    def set_model(self, kind: str, content: bytes, note: object, *, base: bytes | None = None) -> None:
+        """`base` is the model that this one extends, and is empty for the starting model."""
         with self.transaction() as connection:
-            connection.execute("DELETE FROM models WHERE kind = ?", (kind,))
-            values = (kind, now(), json.dumps(note), content)
-            connection.execute("INSERT INTO models (kind, made_at, note, content) VALUES (?, ?, ?, ?)", values)
+            connection.execute("DELETE FROM models WHERE kind IN (?, ?)", (kind, f"{kind}.base"))
+            rows = [(name, now(), json.dumps(note), blob) for name, blob in ((f"{kind}.base", base), (kind, content))]
+            insert = "INSERT INTO models (kind, made_at, note, content) VALUES (?, ?, ?, ?)"
+            connection.executemany(insert, [row for row in rows if row[-1] is not None])
+
+    def base_model(self) -> bytes | None:
+        """The MR model that the training set is added to; `None` for the starting model."""
+        return self.model("mr.base" if self.model_version("mr.base") else "mr") or None
+
+    def add_approval(self, result: Result) -> int | None:
+        """Within a transaction."""
+        return self._connection.execute(
+            "INSERT INTO approvals (result) VALUES (?)", (json.dumps(result.packed()),)
+        ).lastrowid
 
     def export_model(self, kind: str, path: Path) -> None:
         if not (content := self.model(kind)):
@@ -108,13 +121,15 @@ class Store:
         self._connection.execute("PRAGMA trusted_schema = OFF")
         owner, version = (self.query(f"PRAGMA {name}")[0][0] for name in ("application_id", "user_version"))
         if not self.query("SELECT 1 FROM sqlite_schema"):
-            schema = (files("echoapp.resources") / "project.sql").read_text(encoding="utf-8")
-            stamp = f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {VERSION};"
-            self._connection.executescript(f"BEGIN; {schema} {stamp} COMMIT;")
+            version = 0
         elif owner != _APPLICATION_ID:
             raise InputError(f"{self.path}: this is not an echoapp project")
-        elif version > VERSION:
+        if version > VERSION:
             raise InputError(f"{self.path}: this project was made by a newer release of echoapp; update to open it")
+        if steps := [files("echoapp.resources") / f"project-{step + 1}.sql" for step in range(version, VERSION)]:
+            script = "".join(step.read_text(encoding="utf-8") for step in steps)
+            stamp = f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {VERSION};"
+            self._connection.executescript(f"BEGIN; {script} {stamp} COMMIT;")
 
     @contextmanager
     def _explained(self) -> Iterator[None]:

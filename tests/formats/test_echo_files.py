@@ -5,12 +5,12 @@ import re
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from echoapp.formats.modality import is_mr
 from pydicom import Dataset
 
 from echoapp.errors import InputError
 from echoapp.formats import echo
 from echoapp.formats.files import unique_names
-from echoapp.formats.modality import is_mr
 from echoapp.formats.model_file import ModelFile
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (3, 60, 80), dtype=np.uint8)

@@ -4,13 +4,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from echoapp.gui.echo.player import frame_at
 from PySide6.QtCore import Qt
 
 from echoapp.api import echo as api
 from echoapp.formats import volumes
 from echoapp.geometry import contour as contours
 from echoapp.gui.app import demo_window
-from echoapp.gui.echo.player import frame_at
 from echoapp.gui.echo.timeline import frame_state
 
 

@@ -9,11 +9,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from echoapp.echo.loaded_loop import LoadedLoop
 from echoapp.errors import InputError
 from echoapp.project.echo_store import EchoStore, Tracing
 from echoapp.project.history import Edit, History
 from echoapp.project.jobs import Job, JobRunner
-from echoapp.project.loaded_loop import LoadedLoop
 from echoapp.project.store import Store
 
 

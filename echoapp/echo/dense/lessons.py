@@ -3,9 +3,10 @@
 import cv2
 import numpy as np
 
-from echoapp.echo.dense import views as viewing
+from echoapp.echo import views as viewing
 from echoapp.echo.dense.stage import LOCATOR, Design, Lesson
 from echoapp.echo.model import Examples
+from echoapp.geometry.masks import rasterise
 
 
 def lesson(
@@ -18,7 +19,7 @@ def lesson(
     count, raster = len(examples), design.raster
     zoom = np.exp(rng.normal(0, 0.075, (count, 1)) + rng.normal(0, (0.07, 0.02), (count, 2)))
     shift, turn = rng.normal(0, (0.08, 0.06), (count, 2)), rng.normal(0, 0.075, count)
-    if design is LOCATOR:
+    if design == LOCATOR:
         views = viewing.whole_views(count)
         zoom *= np.exp(-np.abs(rng.normal(0, 0.12, (count, 1))))
         shift[:, 1] -= (1 - zoom[:, 1]).clip(min=0)
@@ -41,10 +42,15 @@ def lesson(
     outlines = viewing.in_order(views, viewing.to_view(views, examples.contours))
     x, y = outlines[..., 0], outlines[..., 1]
     outlines[..., 0] = (x - bow * (y**2 - 0.3)) / np.exp(taper * y)
-    return Lesson(_relit(raster.cut(examples.scans, views, bent), rng), outlines, np.arange(count) < first_absent)
+    return Lesson(
+        relit(raster.cut(examples.scans, views, bent), rng),
+        np.array([rasterise(outline, (raster.rows, raster.columns)) for outline in raster.to_pixels(outlines)]),
+        outlines[:, [0, -1]].astype(np.float32),
+        np.arange(count) < first_absent,
+    )
 
 
-def _relit(pictures: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def relit(pictures: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Other sharpness and gain curves, uneven gain, a higher black level and noise."""
     count, rows, columns = pictures.shape
 

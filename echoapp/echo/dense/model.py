@@ -9,15 +9,16 @@ from typing import Self
 import numpy as np
 import torch
 
-from echoapp.echo import confidence
+from echoapp.echo import confidence, inspection
+from echoapp.echo import views as viewing
 from echoapp.echo.dense import stage
-from echoapp.echo.dense import views as viewing
 from echoapp.echo.dense.lessons import lesson
 from echoapp.echo.dense.stage import LOCATOR, REFINER
+from echoapp.echo.inspection import Hypotheses, Inspection
 from echoapp.echo.model import Detections, Examples
 from echoapp.echo.sector import SCAN_SHAPE
 from echoapp.geometry import contour as contours
-from echoapp.learning.training import Adam, train
+from echoapp.learning.training import Learner, train
 from echoapp.learning.unet import UNet
 from echoapp.progress import Progress, part
 
@@ -60,7 +61,7 @@ class DenseModel:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], traced: Examples) -> Self:
-        locator, refiner = (design.network().load_arrays(arrays, f"{design.name}.") for design in (LOCATOR, REFINER))
+        locator, refiner = (UNet.from_arrays(arrays, f"{design.name}.") for design in (LOCATOR, REFINER))
         return cls(locator, refiner, traced)
 
     def to_arrays(self) -> dict[str, np.ndarray]:
@@ -91,8 +92,52 @@ class DenseModel:
                     tuned.lerp_(before, _STARTING_MODEL_WORTH / (len(traced) + _STARTING_MODEL_WORTH))
         return model
 
-    def learner(self, seed: int) -> "_Learner":
-        return _Learner(self.refiner, np.random.default_rng(seed))
+    def learner(self, seed: int) -> Learner[Examples]:
+        rng = np.random.default_rng(seed)
+        return Learner(
+            self.refiner,
+            lambda examples: _batch_loss(self.refiner, REFINER, [(examples, _BATCH)], rng),
+            _SELF_TRAINING_RATE,
+        )
+
+    def inspect(self, scan: np.ndarray) -> Inspection:
+        """There is no shape model: the constraint is that rays from the cavity's centre each cross the wall once."""
+        scans, whole = scan[None], viewing.whole_views(1)
+        located, rough = _averaged(self.locator, LOCATOR, scans, whole, _MIRRORED).contours, self._searched(scans)
+        steps = (
+            ("Locator", self.locator, LOCATOR, whole, _MIRRORED),
+            ("Refiner in the located pose", self.refiner, REFINER, viewing.aligned_views(located), _MIRRORED),
+            (
+                "Refiner, jittered",
+                self.refiner,
+                REFINER,
+                viewing.widened(viewing.aligned_views(rough), rough),
+                _JITTERED,
+            ),
+        )
+        stages = []
+        for name, network, design, views, poses in steps:
+            moved, each = _hypotheses(network, design, scans, views, poses)
+            each = each if design is REFINER else replace(each, presence=np.ones(len(moved)))
+            patches = design.raster.cut(scans[[0] * len(moved)], moved)
+            stages.append(
+                Hypotheses(
+                    name=f"{name}: {len(moved)} hypotheses",
+                    views=moved,
+                    confidence=confidence.of_frames(each),
+                    patches=patches,
+                    contours=each.contours,
+                )
+            )
+        slid = np.tile(views, (len(inspection.PLACES), 1, 1))
+        slid[..., 2] = inspection.PLACES
+        heat = confidence.of_frames(stage.read(self.refiner, REFINER.raster, scans[[0] * len(slid)], slid))
+        contour, raw = (
+            self.detect(scans).contours[0],
+            stage.cavity_outline(self.refiner, REFINER.raster, scan, views[0]),
+        )
+        picture = scan / np.float32(255)
+        return Inspection.of(picture, contour, stages, heat, start=contour, edges=contour, unconstrained=raw)
 
     def _searched(self, scans: np.ndarray) -> np.ndarray:
         """A rough contour for each scan."""
@@ -140,32 +185,21 @@ def _batch_loss(
     return stage.loss(network, lesson(design, batch, rng, decoys=decoys))
 
 
-class _Learner:
-    """One gradient step of the refiner for each update."""
-
-    def __init__(self, network: UNet, rng: np.random.Generator) -> None:
-        self._network, self._rng, self._optimizer = network, rng, Adam(network)
-
-    def update(self, examples: Examples, *, rate: float) -> float:
-        before = self._weights()
-        self._optimizer.step(
-            _batch_loss(self._network, REFINER, [(examples, _BATCH)], self._rng), _SELF_TRAINING_RATE * rate
-        )
-        return float((self._weights() - before).norm() / before.norm())
-
-    def _weights(self) -> torch.Tensor:
-        return torch.cat([weight.detach().flatten() for weight in self._network.parameters()])
+def _hypotheses(
+    network: UNet, design: stage.Design, scans: np.ndarray, views: np.ndarray, poses: np.ndarray
+) -> tuple[np.ndarray, Detections]:
+    """Several poses around each scan's view, and what the network sees in each."""
+    moved = viewing.moved(views[:, None], shift=poses[..., :2], turn=poses[..., 2], zoom=poses[..., 3:]).reshape(
+        -1, 2, 3
+    )
+    return moved, stage.read(network, design.raster, np.repeat(scans, poses.shape[-2], axis=0), moved)
 
 
 def _averaged(
     network: UNet, design: stage.Design, scans: np.ndarray, views: np.ndarray, poses: np.ndarray
 ) -> Detections:
     """The mean of the contours from several poses around each view, weighted by their confidence."""
-    count = poses.shape[-2]
-    moved = viewing.moved(views[:, None], shift=poses[..., :2], turn=poses[..., 2], zoom=poses[..., 3:]).reshape(
-        -1, 2, 3
-    )
-    found = stage.read(network, design.raster, np.repeat(scans, count, axis=0), moved)
+    count, found = poses.shape[-2], _hypotheses(network, design, scans, views, poses)[1]
     outlines = found.contours.reshape(len(scans), count, contours.POINTS, 2)
     doubt, presence = found.doubt.reshape(len(scans), count, -1), found.presence.reshape(-1, count)
     weights = (presence + 0.01 if design is REFINER else 1) / (doubt.mean(axis=-1) + 1e-3) ** 4

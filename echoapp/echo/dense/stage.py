@@ -9,11 +9,10 @@ import numpy as np
 import torch
 from torch.nn import functional
 
-from echoapp.echo.dense import views as viewing
-from echoapp.echo.dense.views import Raster
+from echoapp.echo import views as viewing
 from echoapp.echo.model import Detections
+from echoapp.echo.views import Raster
 from echoapp.geometry import contour as contours
-from echoapp.geometry.masks import rasterise
 from echoapp.learning.unet import UNet
 
 _RAYS, _RAY_STEPS, _RAY_REACH = 48, 56, 1.1
@@ -27,9 +26,7 @@ class Design:
     name: str
     raster: Raster
     widths: tuple[int, ...]
-
-    def network(self, *, normalised: bool = False) -> UNet:
-        return UNet(self.widths, outputs=3, normalised=normalised)
+    """Of a new network. A model's own may differ."""
 
 
 LOCATOR = Design(name="locator", raster=Raster(64, 80), widths=(16, 24, 48, 64))
@@ -38,28 +35,25 @@ REFINER = Design(name="refiner", raster=Raster(96, 64), widths=(16, 32, 64, 96))
 
 @dataclass(frozen=True, eq=False)
 class Lesson:
-    """A batch of pictures, with their contours in view coordinates and whether each holds a ventricle at all."""
+    """A batch of pictures, with their cavities, hinges in view coordinates and whether each holds a ventricle."""
 
     pictures: np.ndarray
-    contours: np.ndarray
+    cavities: np.ndarray
+    hinges: np.ndarray
     present: np.ndarray
 
 
 def loss(network: UNet, lesson: Lesson) -> torch.Tensor:
-    raster = Raster(*lesson.pictures.shape[1:])
     maps, scores = network(viewing.standardised(lesson.pictures))
 
     def tensor(array: np.ndarray) -> torch.Tensor:
-        return torch.tensor(array, dtype=torch.float32, device=maps.device)
+        return torch.from_numpy(array).to(maps.device, torch.float32)
 
-    present = tensor(lesson.present)
-    shape = (raster.rows, raster.columns)
-    cavity = tensor(np.array([rasterise(outline, shape) for outline in raster.to_pixels(lesson.contours)]))
+    present, cavity, hinges = tensor(lesson.present), tensor(lesson.cavities), tensor(lesson.hinges)
     logits = functional.interpolate(maps[:, :1], scale_factor=2, mode="bilinear")[:, 0]
     entropy = functional.binary_cross_entropy_with_logits(logits, cavity, reduction="none")
     region = entropy.sum(dim=(1, 2)) / (cavity.sum(dim=(1, 2)) + 50)
 
-    hinges = tensor(lesson.contours[:, [0, -1]])
     grid, log_weights = _hinge_weights(maps)
     near = (-(grid - hinges[:, :, None]).square().sum(dim=-1) / (2 * 0.04**2)).softmax(dim=-1)
     misplaced = (log_weights.exp() @ grid - hinges).abs().sum(dim=-1) - 0.04 * (near * log_weights).sum(dim=-1)
@@ -84,6 +78,16 @@ def read(network: UNet, raster: Raster, scans: np.ndarray, views: np.ndarray) ->
         for contour, wall, blur in zip(found, walls, blurs, strict=True)
     ]
     return Detections(found, np.array(doubt) / contours.length_of(found)[:, None].clip(min=1), presence)
+
+
+@torch.inference_mode()
+def cavity_outline(network: UNet, raster: Raster, scan: np.ndarray, view: np.ndarray) -> np.ndarray:
+    """The longest line, in the scan, along which the network's map of the cavity is undecided."""
+    from skimage.measure import find_contours
+
+    odds = network(viewing.standardised(raster.cut(scan[None], view[None])))[0][0, 0].cpu().numpy()
+    line = max(find_contours(odds, 0), key=len, default=np.zeros((0, 2)))[:, ::-1]
+    return viewing.to_scan(view, (2 * line + 1) / odds.shape[::-1] - 1)
 
 
 def _hinge_weights(maps: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:

@@ -1,19 +1,19 @@
-"""The open loop's figures: EF and volumes, each beat, and the second view."""
+"""The open loop's figures, its beats and second view, and its study's approval."""
 
 from dataclasses import replace
 
-from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QWidget
 
-from echoapp.echo.measurements import BeatFigures, BiplaneFigures, Figures
+from echoapp.echo.measurements import FORESHORTENED, NO_SCALE, BeatFigures, Figures
+from echoapp.formats.result import Result
 from echoapp.gui.actions import Commands
-from echoapp.gui.inputs import CheckList, combo_box
-from echoapp.gui.widgets import Fold, action_button, column, counted, label, row, say
+from echoapp.gui.inputs import CheckList, combo_box, offer
+from echoapp.gui.widgets import ApprovalLine, Fold, action_button, column, counted, label, row, say
 from echoapp.project.echo_session import EchoSession
 
 
-def _volumes(figures: Figures | BiplaneFigures) -> str:
-    return "" if figures.edv_ml is None else f"EDV {figures.edv_ml:.0f} ml     ESV {figures.esv_ml:.0f} ml"
+def _volumes(edv_ml: float | None, esv_ml: float | None) -> str:
+    return "" if edv_ml is None else f"EDV {edv_ml:.0f} ml     ESV {esv_ml:.0f} ml"
 
 
 def _beat_text(beat: BeatFigures) -> str:
@@ -27,48 +27,44 @@ class Results(QWidget):
         self._echo = echo
         self.ef, self.volumes, self.details = label(style="figure"), label(), label(style="muted")
         self.reason, self.biplane, self._biplane_note = label(style="warning"), label(), label(style="warning")
+        self.calibrate = action_button(commands["calibrate"], "Calibrate on the depth ticks", "link")
         self.beat_list = CheckList("Include this beat in the mean", self._include)
-        self.partner = combo_box("Pair this loop with the other apical view of the same examination", self._pair)
-        self._choices: list[tuple[str, int | None]] = []
-        phases = row(
-            *(
-                action_button(commands[name], text)
-                for name, text in (("ed", "ED here"), ("es", "ES here"), ("find_beats", "Auto"))
-            )
+        self.partner = combo_box("The other apical view, for biplane volumes", self._pair)
+        self.approval = ApprovalLine(commands["approve_study"])
+        phases = (
+            action_button(commands[name], text)
+            for name, text in (("ed", "ED here"), ("es", "ES here"), ("find_beats", "Auto"))
         )
-        self.beats = Fold("Beats", "Exclude beats, or set ED and ES yourself", column(self.beat_list, phases))
-        self.pairing = Fold("Biplane", "Volumes from a two- and a four-chamber loop", column(self.partner))
-        self.setLayout(
-            column(
-                self.ef,
-                self.volumes,
-                self.details,
-                self.reason,
-                self.beats,
-                self.pairing,
-                self.biplane,
-                self._biplane_note,
-            )
-        )
+        self.beats = Fold("Beats", "Exclude beats, or set ED and ES yourself", column(self.beat_list, row(*phases)))
+        self.pairing = Fold("Second view", "Choose the loops that this study's result comes from", column(self.partner))
+        self.pairing.toggle.clicked.connect(echo.session.changed)
+        figures = (self.ef, self.volumes, self.details, self.reason, self.calibrate, self.biplane, self._biplane_note)
+        self.setLayout(column(*figures, self.approval, self.beats, self.pairing))
 
     def refresh(self) -> None:
-        review = self._echo.review
+        review, study = self._echo.review, self._echo.study
         figures = review.measurement.figures if review and review.measurement else Figures()
         self.ef.setText("EF –" if figures.ef_percent is None else f"EF {figures.ef_percent:.0f} %")
-        say(self.volumes, _volumes(figures))
+        say(self.volumes, _volumes(figures.edv_ml, figures.esv_ml))
         details = []
         if figures.ef_interval:
             used = sum(beat.included and beat.ef_percent is not None for beat in figures.beats)
-            details.append("Likely {:.0f} to {:.0f} %".format(*figures.ef_interval))
-            details.append(f"Single plane, {counted(used, 'beat')}")
+            details.append(
+                "Likely {:.0f} to {:.0f} %. Single plane, ".format(*figures.ef_interval) + counted(used, "beat")
+            )
             details.append(
                 f"Longitudinal strain, this view: {figures.longitudinal_strain_percent:.0f} %".replace("-", "−")
             )
         say(self.details, "\n".join(details))
         odd = any(beat.irregular and beat.included for beat in figures.beats)
         say(self.reason, " ".join(filter(None, [figures.reason, "The rhythm is irregular: see Beats." * odd])))
+        self.calibrate.setVisible(figures.reason == NO_SCALE)
         self.beat_list.show_items([(_beat_text(beat), beat.included) for beat in figures.beats])
-        self._show_biplane()
+        views = [entry.id for entry in study.views] if study else []
+        result = study.result if study and self._echo.selected in views else None
+        self.approval.refresh(result, shown=bool(review))
+        self._show_biplane(result if len(views) == 2 else None)
+        self._offer_partners([key for key in views if key != self._echo.selected and self._echo.selected in views])
 
     def _include(self, included: list[bool]) -> None:
         if review := self._echo.review:
@@ -79,18 +75,23 @@ class Results(QWidget):
         self._echo.session.attempt(lambda: self._echo.pair_with(other))
         self._echo.session.changed()
 
-    def _show_biplane(self) -> None:
+    def _show_biplane(self, result: Result | None) -> None:
+        edv, esv, ef = (one.value for one in result.quantities[:3]) if result else (None,) * 3
+        say(self.biplane, None if ef is None else f"Biplane EF {ef:.0f} %\n{_volumes(edv, esv)}")
+        notes = (
+            [note for note in result.notes if note == FORESHORTENED or note.startswith(("Biplane", "Both"))]
+            if result
+            else []
+        )
+        say(self._biplane_note, " ".join(notes))
+
+    def _offer_partners(self, partners: list[int]) -> None:
+        """The study's other loops and, for want of a header that says otherwise, those that name no examination."""
         echo = self._echo
-        others = [(entry.name, entry.id) for entry in echo.loops.values() if entry.id != echo.selected]
-        with QSignalBlocker(self.partner):
-            if (choices := [("No second view", None), *others]) != self._choices:
-                self._choices = choices
-                self.partner.clear()
-                for text, key in choices:
-                    self.partner.addItem(text, key)
-            entry = echo.loops.get(echo.selected or -1)
-            self.partner.setCurrentIndex(max(self.partner.findData(entry.partner), 0) if entry else 0)
-        both = echo.biplane() or BiplaneFigures()
-        say(self.biplane, None if both.ef_percent is None else f"Biplane EF {both.ef_percent:.0f} %\n{_volumes(both)}")
-        foreshortened = "The long axes differ by over 10%: one view may be foreshortened."
-        say(self._biplane_note, foreshortened if both.foreshortened else both.reason)
+        if self.pairing.is_open and echo.study:
+            own, known = {entry.id for entry in echo.study.loops}, any(entry.study for entry in echo.study.loops)
+            others = [
+                e for e in echo.loops.values() if e.id != echo.selected and (e.id in own or not (known and e.study))
+            ]
+            offer(self.partner, [("This loop alone", None), *((entry.name, entry.id) for entry in others)])
+            self.partner.setCurrentIndex(max(self.partner.findData(partners[0]), 0) if partners else 0)

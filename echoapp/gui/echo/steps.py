@@ -4,12 +4,12 @@ from functools import partial
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox
+from PySide6.QtWidgets import QCheckBox, QDoubleSpinBox, QFormLayout, QSpinBox
 
 from echoapp.echo.proposals import Use
 from echoapp.gui.actions import Commands
 from echoapp.gui.echo.results import Results
-from echoapp.gui.inputs import check_box, number_box
+from echoapp.gui.inputs import check_box, combo_box, number_box, offer
 from echoapp.gui.widgets import Fold, JobBar, SidePanel, action_button, column, counted, label, row, say
 from echoapp.project.echo_session import EchoSession
 
@@ -23,7 +23,7 @@ class Steps(SidePanel):
         self.traced, self._trend, self.model, self.learning = (label(style="muted") for _ in range(4))
         self.trace, self.approve = (
             action_button(commands["trace"], "Click 3 points"),
-            action_button(commands["approve"], "Approve"),
+            action_button(commands["approve"], "Approve frame"),
         )
         for line in (self.traced, self.model, self.learning):  # two lines each, so that the buttons stay where they are
             line.setMinimumHeight(2 * line.fontMetrics().lineSpacing() + 4)
@@ -41,7 +41,20 @@ class Steps(SidePanel):
         self._motion = self._switch("motion", "Follow wall motion", "Join each frame's contour to its neighbours'")
         tip = "The confidence that a frame needs for self-training to learn from it"
         self._gamma = number_box(QDoubleSpinBox(maximum=1, singleStep=0.05), tip, partial(self._change, "gamma"))
-        research = column(row(label("Threshold γ"), self._gamma), self._motion)
+        self._seed = number_box(QSpinBox(maximum=10**6), "Seeds self-training's draws", partial(self._change, "seed"))
+        self.method = combo_box(
+            "What the next training uses", lambda key: echo.session.attempt(partial(echo.choose_method, key))
+        )
+        offer(self.method, [("Dense", "dense"), ("Patch, as published", "patch")])
+        self.locked = check_box(
+            "Keep this patient out of training", commands["lock"].toolTip(), lambda _: commands["lock"].trigger()
+        )
+        form = QFormLayout()
+        for title, control in (("Method", self.method), ("Threshold γ", self._gamma), ("Seed", self._seed)):
+            form.addRow(title, control)
+        self.inspect, self.blind = action_button(commands["inspector"]), action_button(commands["blind"])
+        research = column(form, self._motion, self.locked, row(self.inspect, self.blind))
+        self.research = Fold("Research", "The method, self-training's settings, and the inspector", research)
         self.fill(
             column(
                 label("1  Trace", "heading"),
@@ -58,16 +71,16 @@ class Steps(SidePanel):
                 self.learning,
                 self.results,
                 None,
-                Fold("Research settings", "The threshold for self-training, and motion", research),
+                self.research,
             )
         )
 
-    def refresh(self) -> None:
+    def refresh(self, *, blind: bool) -> None:
         echo = self._echo
         counts = [entry.traced for entry in echo.loops.values() if entry.traced]
         traced = f"{counted(sum(counts), 'frame')} in {counted(len(counts), 'loop')}"
         self.traced.setText(traced if counts else "Drag the contour onto the wall, or approve it as it is.")
-        suggested = echo.review.suggested_frame() if echo.review else None
+        suggested = echo.review.suggested_frame() if echo.review and not blind else None
         self.suggestion.setText("" if suggested is None else f"Most useful next: frame {suggested + 1}")
         say(self._trend, self._correction_trend())
         learned = "The starting model knows simulated echo only."
@@ -76,10 +89,15 @@ class Steps(SidePanel):
         self.train.setVisible(not echo.session.jobs.job)
         self.self_train.setChecked(echo.settings.self_train)
         self._motion.setChecked(echo.settings.motion)
-        if not self._gamma.hasFocus():
-            with QSignalBlocker(self._gamma):
-                self._gamma.setValue(echo.settings.gamma)
-        self.learning.setText(self._learning_state())
+        for box, value in ((self._gamma, echo.settings.gamma), (self._seed, echo.settings.seed)):
+            if not box.hasFocus():
+                with QSignalBlocker(box):
+                    box.setValue(value)  # type: ignore[arg-type]
+        self.method.setCurrentIndex(self.method.findData(echo.method))
+        self.locked.setChecked(echo.locked)
+        self.blind.setText("Stop blind" if blind else "Trace blind…")
+        self.learning.setText("" if blind else self._learning_state())
+        self.results.setVisible(not blind)
         self.results.refresh()
 
     def _switch(self, setting: str, text: str, tip: str) -> QCheckBox:
@@ -98,6 +116,8 @@ class Steps(SidePanel):
         review = self._echo.review
         if not review or not review.proposals:
             return ""
+        if self._echo.frozen:
+            return "Approved, so no model changes these contours."
         if not self._echo.settings.self_train:
             return "Off: these are the trained model's contours."
         learned = int((review.proposals.use == Use.LEARNED).sum())

@@ -38,6 +38,8 @@ class Timeline(QWidget):
     def __init__(self, echo: EchoSession, scrub: Callable[[int], None]) -> None:
         super().__init__()
         self._echo, self._scrub = echo, scrub
+        self.blind = False
+        """Whether all that the model or another reader says is kept out of sight."""
         self._picture: QPixmap | None = None
         self.setFixedHeight(148)
         self.setCursor(Qt.CursorShape.SizeHorCursor)
@@ -78,6 +80,8 @@ class Timeline(QWidget):
         picture = QPixmap(self.size() * self.devicePixelRatioF())
         picture.setDevicePixelRatio(self.devicePixelRatioF())
         picture.fill(QColor(theme.BACKGROUND))
+        if self.blind:
+            return picture
         with QPainter(picture) as painter:
             font = self.font()
             font.setPixelSize(11)

@@ -1,56 +1,74 @@
 """The picture with its contour, and tracing with the mouse."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter
 
 from echoapp.geometry import contour as contours
+from echoapp.geometry.cine import Cine
 from echoapp.gui import theme
 from echoapp.gui.image_pane import Button, ImagePane, pen, polygon, position
+from echoapp.project.contour_sets import ContourSets
 from echoapp.project.echo_review import Review
-from echoapp.project.echo_session import EchoSession
+from echoapp.project.echo_session import EchoSession, through_clicks
 
 Align = Qt.AlignmentFlag
 _GRAB_DISTANCE, _CLICK_DISTANCE = 16, 2
 _DOUBTFUL_POINT = 0.5
 _PROMPTS = ("Click one mitral hinge", "Click the apex", "Click the other hinge")
-_STATES = {"traced": "Traced", "approved": "Approved", "imported": "Imported from a mask"}
+_STATES = {"traced": "Traced", "approved": "Approved", "imported": "Imported"}
 
 
 class Viewer(ImagePane):
     """Dragging the contour reshapes it, with a narrower reach while Shift is held. Dragging elsewhere pans."""
 
-    def __init__(self, echo: EchoSession, pause: Callable[[], None]) -> None:
+    def __init__(self, echo: EchoSession, sets: ContourSets, pause: Callable[[], None]) -> None:
         super().__init__()
-        self._echo, self._pause = echo, pause
-        self._shown: tuple[Review | None, int] = (None, 0)
+        self._echo, self._sets, self._pause = echo, sets, pause
+        self._shown: tuple[Review | Cine | None, int] = (None, 0)
         self.clicks: list[np.ndarray] | None = None
-        """The landmarks placed so far, while the user is placing any."""
+        """The points placed so far, while the user is placing any."""
+        self._prompts: Sequence[str] = ()
+        self._then: Callable[[np.ndarray], None] = self._trace_landmarks
         self._grab: tuple[np.ndarray, float, np.ndarray] | None = None
         self._dragged: np.ndarray | None = None
         self._hover: np.ndarray | None = None
 
     def refresh(self) -> None:
-        review = self._echo.review
-        if review and review is not self._shown[0]:
-            hull = review.loop.sector.hull_px
-            cine, margin = review.loop.cine, 0.02 * np.ptp(hull[:, 0])
-            corners = [(hull[:, 0].min() - margin, 0), (hull[:, 0].max() + margin, cine.shape[0])]
-            self.frame_on(np.array(corners), cine.pixel_size)
-            self.reset_view()
-        if (shown := (review, review.frame if review else 0)) != self._shown:
+        review, preview = self._echo.review, self._echo.preview
+        if (shown := (review or preview, review.frame if review else 0)) != self._shown:
+            cine = review.loop.cine if review else preview
+            if cine and shown[0] is not self._shown[0]:
+                across = review.loop.sector.hull_px[:, 0] if review else np.array([0, cine.shape[1]])
+                margin = 0.02 * np.ptp(across)
+                self.frame_on(
+                    np.array([(across.min() - margin, 0), (across.max() + margin, cine.shape[0])]), cine.pixel_size
+                )
+                self.reset_view()
             self._shown = shown
             self.cancel_gesture()
-            self.show_pixels(review.loop.cine.frames[review.frame] if review else None)
+            self.show_pixels(cine.frames[shown[1]] if cine else None)
         self.update()
 
-    def start_clicks(self) -> None:
+    def start_tracing(self) -> None:
+        self.start_clicks(_PROMPTS, self._trace_landmarks)
+
+    def start_clicks(self, prompts: Sequence[str], then: Callable[[np.ndarray], None]) -> None:
         self._pause()
-        self.clicks = []
+        self.clicks, self._prompts, self._then = [], prompts, then
         self.setCursor(Qt.CursorShape.CrossCursor)
         self.update()
+
+    def _trace_landmarks(self, clicks_px: np.ndarray) -> None:
+        if self._sets.blind and (review := self._echo.review):
+            self._sets.trace_blind(through_clicks(clicks_px, review.loop.cine))
+        else:
+            self._echo.trace_landmarks(clicks_px)
+
+    def _contour(self, review: Review) -> np.ndarray | None:
+        return self._sets.blind_contour(review.frame) if self._sets.blind else review.contour(review.frame)
 
     def cancel_gesture(self) -> bool:
         """Drop a trace or drag in progress, and say whether there was one."""
@@ -66,9 +84,9 @@ class Viewer(ImagePane):
             return
         if self.clicks is not None:
             self.clicks.append(self.to_image(position(event)))
-            if len(clicks := np.array(self.clicks)) == len(_PROMPTS):
+            if len(clicks := np.array(self.clicks)) == len(self._prompts):
                 self.cancel_gesture()
-                self._echo.session.attempt(lambda: self._echo.trace_landmarks(clicks))
+                self._echo.session.attempt(lambda: self._then(clicks))
         elif grabbed := self._under(position(event)):
             self._pause()
             self._grab = (grabbed[0].copy(), grabbed[1], position(event))
@@ -94,21 +112,29 @@ class Viewer(ImagePane):
             dragged = self._dragged
             self.cancel_gesture()
             if dragged is not None:
-                self._echo.session.attempt(lambda: self._echo.trace(dragged))
+                self._echo.session.attempt(
+                    lambda: (self._sets.trace_blind if self._sets.blind else self._echo.trace)(dragged)
+                )
 
     def paint_over(self, painter: QPainter) -> None:
         if not (review := self._echo.review):
+            self.caption(painter, self.placeholder, Align.AlignLeft | Align.AlignTop, theme.MUTED)
             return
         frame, proposals = review.frame, review.proposals
-        contour, tracing = review.contour(frame), review.tracings.get(frame)
+        contour, tracing = self._contour(review), review.tracings.get(frame)
         if self.clicks is not None:
             self._paint_dots(painter, self.clicks, theme.TRACED, 4)
-            state, colour = f"{_PROMPTS[len(self.clicks)]}. Esc cancels.", theme.TRACED
+            state, colour = f"{self._prompts[len(self.clicks)]}. Esc cancels.", theme.TRACED
         elif (moving := review.fitting.get(frame, self._dragged)) is not None:
             self._paint_contour(painter, moving, theme.TRACED)
             state, colour = "Fitting to the wall…" if frame in review.fitting else "Tracing", theme.TRACED
+        elif self._sets.blind:
+            state, colour = f"{self._sets.blind} is tracing blind.{' Press T.' * (contour is None)}", theme.TRACED
+            if contour is not None:
+                self._paint_contour(painter, contour, colour)
         elif tracing:
-            state, colour = _STATES[tracing.origin], theme.APPROVED if tracing.origin == "approved" else theme.TRACED
+            state = _STATES[tracing.origin] + f" by {tracing.made_by}" * bool(tracing.made_by)
+            colour = theme.APPROVED if tracing.origin == "approved" else theme.TRACED
             self._paint_contour(painter, tracing.contour_px, colour)
         elif contour is not None and proposals:
             self._paint_contour(painter, contour, theme.PROPOSED, proposals.point_confidence[frame] < _DOUBTFUL_POINT)
@@ -123,14 +149,17 @@ class Viewer(ImagePane):
             self._paint_dots(painter, [self._hover], theme.TEXT, 4)
         self.caption(painter, state, Align.AlignLeft | Align.AlignTop, colour)
         if phases := [
-            name for beat in review.beats() for name, at in (("ED", beat.ed), ("ES", beat.es)) if at == frame
+            name
+            for beat in review.beats()
+            for name, at in (("ED", beat.ed), ("ES", beat.es))
+            if at == frame and not self._sets.blind
         ]:
             self.caption(painter, " ".join(phases), Align.AlignRight | Align.AlignTop)
 
     def _under(self, point: np.ndarray) -> tuple[np.ndarray, float] | None:
         """The contour and the place on it that the pointer would grab. Hinges and apex attract it."""
         review = self._echo.review
-        if not review or review.frame in review.fitting or (contour := review.contour(review.frame)) is None:
+        if not review or review.frame in review.fitting or (contour := self._contour(review)) is None:
             return None
         distance, index = (float(value[0]) for value in contours.nearest_on(self.to_screen(contour), point[None]))
         landmark = min(contours.LANDMARKS, key=lambda landmark: abs(landmark - index))

@@ -1,12 +1,10 @@
 """Asking what a shape model is to be built from."""
 
-from pathlib import Path
+from PySide6.QtWidgets import QFormLayout, QSpinBox, QWidget
 
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QSpinBox, QWidget
-
-from echoapp.errors import InputError
-from echoapp.gui.actions import with_folder
-from echoapp.gui.widgets import button, label, row
+from echoapp.gui.dialogs import Dialog, FolderField
+from echoapp.gui.inputs import combo_box, offer
+from echoapp.gui.widgets import configured, label
 from echoapp.mr.enlargement import MAX_MODES, Enlargement
 from echoapp.mr.structures import TISSUES, TITLES, check_label_map
 from echoapp.project.mr_session import MrSession
@@ -19,49 +17,36 @@ _ENLARGEMENT = {
 }
 
 
-class BuildDialog(QDialog):
+def ask_to_build(parent: QWidget, mr: MrSession) -> None:
     """Label numbers start empty, because data sets disagree on them and a wrong guess would swap the ventricles."""
+    folder, form = FolderField("Choose the folder that holds the label volumes"), QFormLayout()
+    numbers = {
+        name: configured(QSpinBox(maximum=255), specialValueText="not labelled", objectName=name) for name in TISSUES
+    }
+    sizes = {name: QSpinBox(minimum=1, maximum=most) for name, (_, most) in _ENLARGEMENT.items()}
+    deformations = combo_box("What the artificial shapes are drawn from", lambda _: None)
+    offer(
+        deformations,
+        [("The subjects' own variation at each place", "plausible"), ("At random, as in the paper", "random")],
+    )
+    form.addRow(label("The folder holds label volumes NAME_gt.nii.gz, each beside its image NAME.nii.gz.", "muted"))
+    form.addRow("Folder", folder)
+    form.addRow(label("Label numbers", "heading"))
+    for name, box in numbers.items():
+        form.addRow(TITLES.get(name, "Myocardium"), box)
+    form.addRow(label("Artificial enlargement", "heading"))
+    form.addRow("Deformations", deformations)
+    for name, box in sizes.items():
+        box.setValue(int(getattr(Enlargement, name)))
+        form.addRow(_ENLARGEMENT[name][0], box)
 
-    def __init__(self, parent: QWidget, mr: MrSession) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Build a shape model")
-        self._mr = mr
-        self.folder, self.problem = QLineEdit(), label(style="warning")
-        self.labels = {name: QSpinBox(maximum=255) for name in TISSUES}
-        self._enlargement = {name: QSpinBox(minimum=1, maximum=most) for name, (_, most) in _ENLARGEMENT.items()}
-        self.buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
-        self.buttons.button(QDialogButtonBox.StandardButton.Ok).setText("Build")
-        self.buttons.accepted.connect(self._build)
-        self.buttons.rejected.connect(self.reject)
-        browse = button("Choose…", "Choose the folder", lambda: with_folder(self, "Labelled volumes", self._set_folder))
-        form = QFormLayout(self)
-        form.addRow(label("The folder holds label volumes NAME_gt.nii.gz, each beside its image NAME.nii.gz.", "muted"))
-        form.addRow("Folder", row(self.folder, browse))
-        form.addRow(label("Label numbers", "heading"))
-        for name, box in self.labels.items():
-            box.setSpecialValueText("not labelled")
-            form.addRow(TITLES.get(name, "Myocardium"), box)
-        form.addRow(label("Artificial enlargement", "heading"))
-        for name, box in self._enlargement.items():
-            box.setValue(int(getattr(Enlargement, name)))
-            form.addRow(_ENLARGEMENT[name][0], box)
-        form.addRow(self.problem)
-        form.addRow(self.buttons)
-        self.setMinimumWidth(460)
+    def build() -> None:
+        path, labels = folder.path(), {name: box.value() for name, box in numbers.items() if box.value()}
+        check_label_map(labels)
+        mr.build(
+            path,
+            labels,
+            Enlargement(deformations=deformations.currentData(), **{name: box.value() for name, box in sizes.items()}),
+        )
 
-    def _set_folder(self, folder: Path) -> None:
-        self.folder.setText(str(folder))
-
-    def _build(self) -> None:
-        labels = {name: box.value() for name, box in self.labels.items() if box.value()}
-        try:
-            if not self.folder.text() or not (folder := Path(self.folder.text())).is_dir():
-                raise InputError("Choose the folder that holds the label volumes.")
-            check_label_map(labels)
-            self._mr.build(
-                folder, labels, Enlargement(**{name: box.value() for name, box in self._enlargement.items()})
-            )
-        except InputError as error:
-            self.problem.setText(str(error))
-        else:
-            self.accept()
+    Dialog(parent, "Build a shape model", "Build", form, build)

@@ -8,24 +8,17 @@ from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QComboBox, QFormLayout, QSlider, QSpinBox
 
 from echoapp.geometry.shape_model import LIMIT_SD
-from echoapp.gui import theme
 from echoapp.gui.actions import Commands
 from echoapp.gui.inputs import CheckList, combo_box, number_box, slider
 from echoapp.gui.mr.fit_table import BASES, CRITERIA, OPTIMIZERS
+from echoapp.gui.mr.results import Results
 from echoapp.gui.widgets import Fold, JobBar, SidePanel, action_button, column, counted, label, row, say
-from echoapp.mr.measurements import Volumes
 from echoapp.mr.structures import TITLES
 from echoapp.project.mr_session import MrSession
 
 _SLIDERS, _TICKS_PER_SD = 5, 10
+_EDITS = {"ed": "ED here", "es": "ES here", "auto_ends": "Auto", "lv_base": "LV base here", "rv_base": "RV base here"}
 _PLACING = "Drag the model in a slice pane. Hold Shift to turn it. Fit then starts from there."
-
-
-def _result_text(structure: str, volumes: Volumes) -> str:
-    if structure != "epicardium":
-        return f"{TITLES[structure]}: {volumes.withheld.get(structure) or f'{volumes.ml[structure]:.0f} ml'}"
-    why = volumes.withheld.get(structure) or volumes.withheld.get("lv", "the wall has no thickness")
-    return f"LV mass: {why if volumes.lv_mass_g is None else f'{volumes.lv_mass_g:.0f} g'}"
 
 
 class Controls(SidePanel):
@@ -46,35 +39,42 @@ class Controls(SidePanel):
         form.addRow("Modes", self.modes)
         for name, box in self.choices.items():
             form.addRow(name.title(), box)
-        self.fit, self.job = action_button(commands["fit"], "Fit", "primary"), JobBar(mr.session, commands["cancel"])
+        self.cycle, self.fit = (
+            action_button(commands["cycle"], "Fit whole cycle", "primary"),
+            action_button(commands["fit"], "This phase"),
+        )
+        self.job = JobBar(mr.session, commands["cancel"])
         self.place, self.mirror = (
             action_button(commands["place"], "Place by hand"),
             action_button(commands["mirror"], "Mirror"),
         )
         self.build = action_button(commands["build"], "Build from labelled volumes…")
-        self.results = {name: label() for name in TITLES}
-        for name, line in self.results.items():
-            line.setStyleSheet(f"border: 0 solid {theme.STRUCTURES[name]}; border-left-width: 4px; padding-left: 4px")
-        self._result_note = label(style="muted")
+        self.training, self.rebuild = action_button(commands["training"]), action_button(commands["rebuild"])
+        self.results = Results(mr, commands)
         self.series = CheckList("Fit this series", self._choose_series)
-        self.series_fold = Fold("Series", "Choose which series are fitted", column(self.series, self._notes))
         self.sliders: list[QSlider] = []
+        self.edits = {name: action_button(commands[name], text) for name, text in _EDITS.items()}
+        edits = list(self.edits.values())
+        self.settings_fold = Fold(
+            "Settings", "Modes, basis, optimizer and criterion", column(form, row(self.place, self.mirror), self._hint)
+        )
+        self.series_fold = Fold("Series", "Choose which series are fitted", column(self.series, self._notes))
+        self.edits_fold = Fold("ED, ES and the base", "Choose them yourself", column(row(*edits[:3]), row(*edits[3:])))
+        self.model_fold = Fold(
+            "Model", "Build a model, or teach this one", column(self.model, self.build, self.training, self.rebuild)
+        )
         self.modes_fold = Fold("Walk along modes", "See what each mode does to the shape", self._mode_sliders())
         self.fill(
             column(
-                label("1  Model", "heading"),
-                self.model,
-                self.build,
-                label("2  Fit", "heading"),
-                form,
-                self.fit,
+                label("1  Fit", "heading"),
+                row(self.cycle, self.fit),
                 self.job,
-                row(self.place, self.mirror),
-                self._hint,
-                label("3  Results", "heading"),
-                *self.results.values(),
-                self._result_note,
+                self.settings_fold,
                 self.series_fold,
+                label("2  Review", "heading"),
+                self.results,
+                self.edits_fold,
+                self.model_fold,
                 self.modes_fold,
                 None,
             )
@@ -97,11 +97,17 @@ class Controls(SidePanel):
         for name, box in self.choices.items():
             box.setCurrentIndex(box.findData(getattr(mr.settings, name)))
         self.job.refresh()
+        cine = not mr.study or mr.study.loaded.study.phases > 1
+        self.cycle.setVisible(cine and not mr.session.jobs.job)
         self.fit.setVisible(not mr.session.jobs.job)
+        self.fit.setText("This phase" if cine else "Fit")
+        added = [entry.id for entry in mr.studies.values() if entry.in_training]
+        self.training.setText("Take out of the training set" if mr.selected in added else "Add to the training set")
+        self.rebuild.setText(f"Rebuild with {len(added)} added" if added else "Rebuild")
         self.mirror.setVisible(placing := bool(shown and shown.placed))
         self.place.setText("Stop placing" if placing else "Place by hand")
         say(self._hint, _PLACING if placing else None)
-        self._show_results()
+        self.results.refresh()
         self._show_series()
         self._show_modes()
 
@@ -146,19 +152,6 @@ class Controls(SidePanel):
             control.setEnabled(mode < len(sd) and not mr.session.jobs.job)
             with QSignalBlocker(control):
                 control.setValue(round(value * _TICKS_PER_SD))
-
-    def _show_results(self) -> None:
-        study = self._mr.study
-        shown = study.shown if study and study.shown and study.shown.phase == study.phase else None
-        volumes = study.fits[shown.row].volumes if study and shown and shown.row is not None else Volumes({}, {})
-        for name, line in self.results.items():
-            say(line, _result_text(name, volumes) if name in volumes.ml else None)
-        waiting = (
-            "These surfaces are not a finished fit, so they are not measured."
-            if shown
-            else "Press Fit to measure this phase."
-        )
-        say(self._result_note, waiting if study and not volumes.ml else None)
 
     def _show_series(self) -> None:
         study = self._mr.study

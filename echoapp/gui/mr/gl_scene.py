@@ -7,13 +7,14 @@ from OpenGL import GL
 from pyqtgraph import Vector
 from pyqtgraph.opengl import GLImageItem, GLMeshItem, MeshData
 from pyqtgraph.opengl.GLViewWidget import GLViewMixin
-from PySide6.QtGui import QColor, QMatrix4x4
+from PySide6.QtGui import QMatrix4x4
 from PySide6.QtOpenGL import QOpenGLWindow
 
 from echoapp.geometry import surface
 from echoapp.gui import theme
 from echoapp.gui.mr.slice_pane import Plane
-from echoapp.project.mr_session import Shown
+from echoapp.mr.structures import COLOURS
+from echoapp.project.mr_review import Shown
 
 _PLANE_RADIUS_MM = 85
 _BLENDED = {
@@ -24,12 +25,15 @@ _BLENDED = {
 }
 
 
+def _rgba(colour: str, opacity: float) -> np.ndarray:
+    return np.append(np.frombuffer(bytes.fromhex(colour[1:]), np.uint8) / 255, opacity)
+
+
 class _Mesh(MeshData):
     """pyqtgraph finds normals in a Python loop, which is too slow for surfaces that move."""
 
-    def __init__(self, vertices: np.ndarray, faces: np.ndarray) -> None:
-        outward = faces if surface.signed_volume(vertices, faces) > 0 else faces[:, ::-1]
-        super().__init__(vertexes=vertices, faces=outward)
+    def __init__(self, vertices: np.ndarray, faces: np.ndarray, colours: np.ndarray) -> None:
+        super().__init__(vertexes=vertices, faces=surface.outward(vertices, faces), vertexColors=colours)
         self._normals = surface.normals(vertices, faces).astype(np.float32)
 
     def vertexNormals(self, indexed: str | None = None) -> np.ndarray:
@@ -43,28 +47,34 @@ class GlScene(GLViewMixin, QOpenGLWindow):
         super().__init__()
         self.setBackgroundColor("#0b0d10")
         self.planes = [GLImageItem(np.zeros((2, 2, 4), np.uint8), smooth=True, glOptions="opaque") for _ in range(2)]
-        self.meshes: dict[str, GLMeshItem] = {}
-        for name, colour in theme.STRUCTURES.items():
-            rgba = (*QColor(colour).getRgbF()[:3], 0.18 if name == "epicardium" else 0.7)  # type: ignore[index]
-            self.meshes[name] = GLMeshItem(color=rgba, shader="edgeHilight", glOptions=_BLENDED)
+        self.meshes = {name: GLMeshItem(shader="edgeHilight", glOptions=_BLENDED) for name in COLOURS}
         for order, item in enumerate([*self.planes, *self.meshes.values()]):
             item.setDepthValue(order)
             item.hide()
             self.addItem(item)
         self._shown: Shown | None = None
+        self._doubt = False
 
     def look_at(self, centre_mm: np.ndarray) -> None:
         """From the patient's front and a little to the left, with the head up."""
         self.setCameraPosition(pos=Vector(*centre_mm), distance=440, elevation=12, azimuth=-75)
         self.opts["fov"] = 28
 
-    def show_surfaces(self, shown: Shown | None) -> None:
-        if shown is not self._shown:
-            self._shown = shown
-            for name, item in self.meshes.items():
-                item.setVisible(shown is not None and name in shown.anatomy.faces)
-            for name, vertices, faces in shown.anatomy.meshes(shown.fit.shape_mm) if shown else ():
-                self.meshes[name].setMeshData(meshdata=_Mesh(vertices, faces))
+    def show_surfaces(self, shown: Shown | None, *, doubt: bool) -> None:
+        """With `doubt`, they are painted by confidence: blue where it is high, amber where it is low."""
+        if (shown, doubt) == (self._shown, self._doubt):
+            return
+        self._shown, self._doubt = shown, doubt
+        for name, item in self.meshes.items():
+            item.setVisible(shown is not None and name in shown.anatomy.faces)
+        if not shown:
+            return
+        for name, vertices, faces in shown.anatomy.meshes(shown.found.shape_mm):
+            colours = np.tile(_rgba(COLOURS[name], 0.18 if name == "epicardium" else 0.7), (len(vertices), 1))
+            if doubt and shown.fit.confidence is not None:
+                sure = ((shown.fit.confidence[shown.anatomy.parts[name], None] - 0.3) / 0.5).clip(0, 1)
+                colours = sure * _rgba(theme.ACCENT, colours[0, 3]) + (1 - sure) * _rgba(theme.DOUBTFUL, 0.85)
+            self.meshes[name].setMeshData(meshdata=_Mesh(vertices, faces, colours.astype(np.float32)))
 
     def show_planes(self, planes: Sequence[Plane | None]) -> None:
         """Each is cut down to the heart's surroundings, so that it hides little."""

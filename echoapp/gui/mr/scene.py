@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 
 from echoapp.gui.mr.slice_pane import Plane
 from echoapp.gui.widgets import column, label
-from echoapp.project.mr_session import OpenStudy
+from echoapp.project.mr_review import OpenStudy
 
 if TYPE_CHECKING:
     from echoapp.gui.mr.gl_scene import GlScene
@@ -45,17 +45,17 @@ class ScenePane(QWidget):
             self.note.setText(f"There is no 3D view, because {found}.\nThe slice panes and fitting still work.")
             self.setLayout(column(self.note))
 
-    def refresh(self, study: OpenStudy | None, planes: Sequence[Plane | None]) -> None:
+    def refresh(self, study: OpenStudy | None, planes: Sequence[Plane | None], *, doubt: bool) -> None:
         if not self.scene:
             return
         self._view.setVisible(study is not None)
         self.note.setVisible(study is None)
         if study:
-            shown = study.shown if study.shown and study.shown.phase == study.phase else None
+            shown = study.shown if study.shown and study.shown.fit.phase == study.phase else None
             if (aimed := (study, study.shown is not None)) != self._aimed:
                 self._aimed = aimed
                 self.scene.look_at(
                     study.shown.fit.pose.shift_mm if study.shown else study.loaded.study.stacks[0].centre_mm
                 )
-            self.scene.show_surfaces(shown)
+            self.scene.show_surfaces(shown, doubt=doubt)
             self.scene.show_planes(planes)

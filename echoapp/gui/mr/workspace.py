@@ -1,131 +1,135 @@
-"""The MR workspace: its layout, and its table of commands."""
+"""The MR workspace's layout, and playback."""
 
-from collections.abc import Sequence
-from functools import partial
-from pathlib import Path
+import numpy as np
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QHideEvent
+from PySide6.QtWidgets import QTabWidget, QWidget
 
-from PySide6.QtCore import QSignalBlocker
-from PySide6.QtWidgets import QWidget
-
-from echoapp.gui.actions import Command, Commands, model_file_commands, with_file
+from echoapp.gui.actions import Commands
 from echoapp.gui.inputs import check_box, slider
-from echoapp.gui.mr.build_dialog import BuildDialog
+from echoapp.gui.mr.bullseye import Bullseye
+from echoapp.gui.mr.charts import EnergyPlot, VolumeCurves
+from echoapp.gui.mr.commands import command_table
 from echoapp.gui.mr.controls import Controls
-from echoapp.gui.mr.fit_table import EnergyPlot, FitTable
+from echoapp.gui.mr.fit_table import FitTable
 from echoapp.gui.mr.scene import ScenePane
 from echoapp.gui.mr.slice_pane import SlicePane
-from echoapp.gui.study_list import Row, StudyList
-from echoapp.gui.widgets import column, counted, holding, label, row
+from echoapp.gui.player import Player
+from echoapp.gui.study_list import StudyList, study_row
+from echoapp.gui.widgets import action_button, column, holding, label, row
+from echoapp.mr import wall
+from echoapp.project.importing import Importer
+from echoapp.project.mr_editing import MrEditing
+from echoapp.project.mr_review import Shown
 from echoapp.project.mr_session import MrSession
 from echoapp.project.session import Session
 
+_ASSUMED_BEAT_MS = 1000
+
 
 class MrWorkspace(QWidget):
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, importer: Importer) -> None:
         super().__init__()
-        self.session, self.mr = session, MrSession(session)
-        self.commands = Commands(self, session, self._command_table())
-        self.list = StudyList(self.mr.select)
-        self.panes = [SlicePane(self.mr, session.changed, second=second) for second in (False, True)]
+        self.session, self.mr = session, MrSession(session, importer)
+        self.editing, self.player = MrEditing(self.mr), Player(self, self.mr.set_phase)
+        self.commands = Commands(self, session, command_table(self))
+        self.list = StudyList(self.mr.select, session.changed)
+        self.panes = [SlicePane(self.mr, self.editing, self.pause, second=second) for second in (False, True)]
         self.scene, self.controls = ScenePane(), Controls(self.mr, self.commands)
         self.table, self.energy = FitTable(self.mr), EnergyPlot()
-        self.phase = slider("The phase of the cycle", self.mr.set_phase)
-        self._phase_name = label(style="muted")
-        self._phase_name.setFixedWidth(110)
-        self.planes = check_box("Planes in 3D", "Show the two panes' images in the scene", lambda _: session.changed())
+        self.curves, self.bullseye = VolumeCurves(self.go_to), Bullseye()
+        self.play, self.phase = (
+            action_button(self.commands["play"], "Play"),
+            slider("The phase of the cycle", self.go_to),
+        )
+        self.play.setFixedWidth(64)
+        self._phase_name, self._no_curves = (
+            label(style="muted"),
+            label("Fit the whole cycle for volume curves.", "muted"),
+        )
+        self._phase_name.setFixedWidth(100)
+        self._no_curves.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.planes = check_box("Planes", "Show the two panes' images in the scene", lambda _: session.changed())
+        self.doubt = check_box(
+            "Confidence", "Paint the surfaces amber where the images do not confirm them", lambda _: session.changed()
+        )
         self.planes.setChecked(True)
-        self.dialog: BuildDialog | None = None
+        self._measured: Shown | None = None
         views = row(self.scene, column(*self.panes))
-        views.setStretch(0, 3)
-        views.setStretch(1, 2)
-        below = holding(row(self.energy, self.table))
-        below.setFixedHeight(150)
-        middle = column(views, row(self._phase_name, self.phase, self.planes))
-        self.setLayout(row(column(row(self.list, middle), below), self.controls))
+        views.setStretch(0, 1)
+        views.setStretch(1, 1)
+        self.below = QTabWidget(documentMode=True, tabPosition=QTabWidget.TabPosition.West)
+        self.below.setObjectName("side")
+        self.below.addTab(holding(row(self.curves, self._no_curves, self.bullseye)), "Function")
+        self.below.addTab(holding(row(self.energy, self.table)), "Fits")
+        self.below.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
+        self.below.tabBar().setDrawBase(False)
+        self.below.setFixedHeight(160)
+        middle = column(views, row(self.play, self._phase_name, self.phase, self.planes, self.doubt))
+        self.setLayout(row(column(row(self.list, middle), self.below), self.controls))
 
-    def open(self, paths: Sequence[Path]) -> None:
-        self.mr.open(paths)
+    @property
+    def open_study(self) -> tuple[str, int] | None:
+        return ("mr", self.mr.selected) if self.mr.selected else None
 
     def refresh(self) -> None:
         mr, study = self.mr, self.mr.study
-        rows = {key: Row(entry.name, counted(entry.fits, "fit"), entry.thumbnail) for key, entry in mr.studies.items()}
-        self.list.show_rows(rows, mr.selected)
+        if self.player.playing is not study:
+            self.pause()
+        entries = self.list.sorted(list(mr.studies.values()), lambda entry: (entry.state, entry.result))
+        self.list.show_rows([study_row(e.id, e.title, e.state, e.result, e.thumbnail) for e in entries], mr.selected)
         for pane in self.panes:
             pane.picture.placeholder = "Reading…" if self.session.reading else "No study"
             pane.refresh()
         planes = [pane.picture.plane for pane in self.panes]
         self.panes[1].picture.other, self.panes[0].picture.other = planes
-        self.scene.refresh(study, planes if self.planes.isChecked() else [None, None])
+        self.scene.refresh(study, planes if self.planes.isChecked() else [None, None], doubt=self.doubt.isChecked())
         phases = study.loaded.study.phases if study else 1
         with QSignalBlocker(self.phase):
             self.phase.setMaximum(phases - 1)
             self.phase.setValue(study.phase if study else 0)
         self.phase.setEnabled(phases > 1)
         self._phase_name.setText(f"Phase {self.phase.value() + 1} of {phases}")
-        self.energy.refresh(study.shown if study else None)
-        self.table.refresh()
-        self.controls.refresh()
+        self._show_function()
+        if not self.player.playing:
+            self.energy.refresh(study.shown if study else None)
+            self.table.refresh()
+            self.controls.refresh()
         self.commands.refresh()
 
-    def _command_table(self) -> dict[str, Command]:
-        mr = self.mr
+    def go_to(self, phase: int) -> None:
+        self.pause()
+        self.mr.set_phase(phase)
 
-        def idle() -> bool:
-            return self.session.jobs.job is None
+    def pause(self) -> None:
+        self.player.pause()
+        self.play.setText("Play")
 
-        def ready() -> bool:
-            return idle() and mr.study is not None and mr.model is not None
+    def toggle_play(self) -> None:
+        if self.player.playing or not (study := self.mr.study):
+            self.pause()
+            self.session.changed()
+        else:
+            images = study.loaded.study
+            self.player.play(
+                study,
+                np.arange(images.phases) * (images.phase_time_ms or _ASSUMED_BEAT_MS / images.phases),
+                study.phase,
+            )
+            self.play.setText("Pause")
 
-        def step_phase(by: int) -> None:
-            mr.set_phase(self.phase.value() + by)
+    def hideEvent(self, event: QHideEvent) -> None:
+        self.pause()
 
-        def step_slice(by: int) -> None:
-            self.panes[0].slice.setValue(self.panes[0].slice.value() + by)
-
-        def reference() -> None:
-            with_file(self, "Reference labels", "Labels (*.nii *.nii.gz *.mhd *.mha *.nrrd)", mr.use_reference)
-
-        return {
-            "reference": Command(
-                "File",
-                "Load reference labels…",
-                "",
-                "Score each fit against a label volume",
-                reference,
-                lambda: mr.study,
-            ),
-            **model_file_commands(self, self.session, "mr", mr.import_model, lambda: mr.model_version),
-            "remove": Command(
-                "File", "Remove study", "", "Take this study out of the project", mr.remove_study, lambda: mr.selected
-            ),
-            "place": Command(
-                "Edit", "Place by hand", "P", "Move and turn the model yourself", mr.toggle_placing, ready
-            ),
-            "mirror": Command(
-                "Edit", "Mirror the model", "", "For images that are mirrored against the model", mr.mirror, ready
-            ),
-            "cancel": Command("Edit", "Cancel", "Esc", "Stop fitting or building", self.session.cancel_job),
-            "next": Command("View", "Next phase", "Right", "One phase on", partial(step_phase, 1), lambda: mr.study),
-            "previous": Command(
-                "View", "Previous phase", "Left", "One phase back", partial(step_phase, -1), lambda: mr.study
-            ),
-            "next_slice": Command("View", "Next slice", "PgDown", "In the upper pane", partial(step_slice, 1)),
-            "previous_slice": Command("View", "Previous slice", "PgUp", "In the upper pane", partial(step_slice, -1)),
-            "next_study": Command("View", "Next study", "Down", "The study below", lambda: self.list.step(1)),
-            "previous_study": Command("View", "Previous study", "Up", "The study above", lambda: self.list.step(-1)),
-            "fit_view": Command(
-                "View", "Reset view", "F", "Undo zoom, pan, brightness and contrast", self._reset_views
-            ),
-            "fit": Command("Model", "Fit", "Ctrl+F", "Fit the model to this phase", mr.fit, ready),
-            "build": Command(
-                "Model", "Build a model…", "", "Build a shape model from labelled volumes", self._ask_to_build, idle
-            ),
-        }
-
-    def _reset_views(self) -> None:
-        for pane in self.panes:
-            pane.picture.reset_view()
-
-    def _ask_to_build(self) -> None:
-        self.dialog = self.dialog or BuildDialog(self, self.mr)
-        self.dialog.open()
+    def _show_function(self) -> None:
+        study, run = self.mr.study, self.mr.run
+        whole = study.function(run) if study and run else None
+        self.curves.setVisible(bool(whole))
+        self._no_curves.setVisible(not whole)
+        self.curves.refresh(whole, study.phase if study else 0)
+        shown = study.shown if study and run and study.shown and study.shown.fit.phase == study.phase else None
+        if shown is not self._measured:
+            self._measured = shown
+            self.bullseye.show_values(
+                wall.thickness_mm(shown.found) if shown else None, (shown and wall.why_missing(shown.found)) or ""
+            )

@@ -1,7 +1,7 @@
 """A loop as read from its file, with all that follows from its pixels."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -18,6 +18,14 @@ from echoapp.geometry.cine import Cine
 _MIN_SIDE = 32
 
 
+def checked_scale(width_mm: float) -> float:
+    if not 0.01 <= width_mm <= 5:
+        raise InputError(
+            f"A pixel of {width_mm:.3g} mm is none that an echo picture has. Check the distance and its unit."
+        )
+    return width_mm
+
+
 @dataclass(frozen=True, eq=False)
 class LoadedLoop:
     path: Path
@@ -27,6 +35,8 @@ class LoadedLoop:
     colour_flow: bool
     digest: str
     """Of the decoded pixels, so that a loop is known again under any name."""
+    own_spacing_mm: tuple[float, float] | None
+    """What the file says, whatever a person has calibrated."""
 
     @classmethod
     def read(cls, path: Path) -> Self:
@@ -35,7 +45,14 @@ class LoadedLoop:
             raise InputError(f"{path}: {cine.shape[0]} × {cine.shape[1]} pixels is too small for an echo picture")
         sector = Sector.find(cine)
         digest = hashlib.sha256(np.ascontiguousarray(cine.frames).data).hexdigest()
-        return cls(path, cine, sector, sector.scans(cine), sector.shows_colour_flow(cine), digest)
+        return cls(path, cine, sector, sector.scans(cine), sector.shows_colour_flow(cine), digest, cine.spacing_mm)
+
+    def calibrated(self, width_mm: float | None) -> Self:
+        """With pixels of this width and their own proportions; `None` goes back to the file's scale."""
+        width, height = self.cine.pixel_size
+        spacing = (width_mm, width_mm * height / width) if width_mm else self.own_spacing_mm
+        same = spacing == self.cine.spacing_mm or (width_mm and width_mm == width and self.cine.spacing_mm)
+        return self if same else replace(self, cine=replace(self.cine, spacing_mm=spacing))
 
     @property
     def name(self) -> str:

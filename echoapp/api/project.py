@@ -1,0 +1,54 @@
+"""Adding images to a project, and exporting its results."""
+
+from collections.abc import Sequence
+from contextlib import closing
+from pathlib import Path
+
+from echoapp.echo.loaded_loop import LoadedLoop
+from echoapp.errors import InputError
+from echoapp.formats.survey import MrSource, survey
+from echoapp.progress import Progress, silent
+from echoapp.project import locating
+from echoapp.project.echo_store import EchoStore
+from echoapp.project.export_kinds import ExportPlan
+from echoapp.project.loaded_study import LoadedStudy
+from echoapp.project.mr_store import MrStore
+from echoapp.project.session import Session
+from echoapp.project.store import SUFFIX, is_project
+
+__all__ = ["ExportPlan", "add", "export"]
+
+
+def add(project: Path | str, paths: Sequence[Path | str], progress: Progress = silent) -> list[str]:
+    """Add files, folders and archives to a project, which is made if need be. Returns what was skipped, and why."""
+    if not is_project(project := Path(project)):
+        raise InputError(f"{project}: a project's name ends in {SUFFIX}")
+    skipped = []
+    with closing(Session(project)) as session:
+        for done, path in enumerate(map(Path, paths)):
+            try:
+                found = survey(locating.kept(path, project))
+            except InputError as error:
+                skipped.append(str(error))
+                continue
+            skipped += found.skipped
+            sources: list[Path | MrSource] = [*found.loops, *found.studies]
+            for number, source in enumerate(sources):
+                progress((done + number / len(sources)) / len(paths))
+                try:
+                    if isinstance(source, Path):
+                        EchoStore(session.store).add_loop(LoadedLoop.read(source))
+                    else:
+                        MrStore(session.store).add_study(LoadedStudy.read(source.path, source.uid))
+                except InputError as error:
+                    skipped.append(str(error))
+    return skipped
+
+
+def export(
+    project: Path | str, out: Path | str, plan: ExportPlan | None = None, progress: Progress = silent
+) -> tuple[list[str], list[str]]:
+    """Write a folder for each study, and `results.csv`. Returns what failed, and what was left out for a reason."""
+    from echoapp.project import exporting
+
+    return exporting.export(Path(project), Path(out), plan or ExportPlan(), progress)

@@ -1,0 +1,166 @@
+"""The patch model: equations 9 to 14 of the paper, with θ = [ρ, ψ] as three classifiers and a regressor."""
+
+from collections.abc import Callable, Mapping
+from copy import deepcopy
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Self
+
+import numpy as np
+import torch
+from scipy.special import expit, softmax
+from torch import nn
+
+from echoapp.echo import inspection
+from echoapp.echo import views as viewing
+from echoapp.echo.inspection import Hypotheses, Inspection
+from echoapp.echo.model import Detections, Examples
+from echoapp.echo.patch import features, lessons, networks, search
+from echoapp.echo.patch.features import OFFSETS, PROFILE, SCALES
+from echoapp.echo.patch.poses import Prior, poses_of, views_of
+from echoapp.geometry import contour as contours
+from echoapp.geometry.shape_model import Basis, principal_modes
+from echoapp.learning.training import Learner
+from echoapp.progress import Progress
+
+_COMPONENTS, _VALIDATION = 5, 0.2
+_PICTURES, _PATCHES, _OUTLINES = 800, 45, 2
+_SELF_TRAINING_RATE = 5e-4
+_DOUBT = 0.78
+"""From the edges' spread to the scale of `Detections.doubt`, on which γ means the same for every method."""
+_BATCH = 8
+
+
+@dataclass
+class PatchModel:
+    """Implements `EchoModel`."""
+
+    classifiers: nn.ModuleList
+    regressor: nn.Module
+    prior: Prior
+    mean: np.ndarray
+    """The mean contour, in a patch's coordinates."""
+    shapes: Basis
+    traced: Examples
+    method: str = "patch"
+
+    @classmethod
+    def trained(cls, traced: Examples, *, seed: int, progress: Progress) -> Self:
+        """From the traced frames alone. The last fifth of them choose the layer sizes and the prior."""
+        rng, poses = np.random.default_rng(seed), poses_of(traced.contours)
+        held_out = np.arange(len(traced)) >= min((1 - _VALIDATION) * len(traced), len(traced) - 1)
+        prior, canonical = Prior.chosen(poses, held_out), viewing.to_view(views_of(poses), traced.contours)
+        mean = canonical.mean(axis=0)
+        splits = [
+            lessons.varied(traced[part] if part.any() else traced, round(_PICTURES * share), rng)
+            for part, share in ((~held_out, 1 - _VALIDATION), (held_out, _VALIDATION))
+        ]
+        trained = []
+        for done, (draw, loss, outputs) in enumerate(_tasks(prior, mean, _PATCHES, _OUTLINES)):
+            progress(done / 4)
+            trained.append(networks.chosen(draw(splits[0], rng=rng), draw(splits[1], rng=rng), outputs, loss, rng))
+        shapes = principal_modes(canonical - mean, _COMPONENTS)
+        return cls(nn.ModuleList(trained[:-1]), trained[-1], prior, mean, shapes, traced)
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], traced: Examples) -> Self:
+        return cls(
+            nn.ModuleList(networks.from_arrays(arrays, f"sigma{scale.sigma}.") for scale in SCALES),
+            networks.from_arrays(arrays, "regressor."),
+            Prior(arrays["prior.mean"], arrays["prior.root"]),
+            arrays["shape.mean"],
+            Basis(arrays["shape.modes"], arrays["shape.sd"]),
+            traced,
+        )
+
+    def to_arrays(self) -> dict[str, np.ndarray]:
+        arrays = {"prior.mean": self.prior.mean, "prior.root": self.prior.root, "shape.mean": self.mean}
+        arrays |= {"shape.modes": self.shapes.modes, "shape.sd": self.shapes.sd}
+        for scale, classifier in zip(SCALES, self.classifiers, strict=True):
+            arrays |= networks.to_arrays(classifier, f"sigma{scale.sigma}.")
+        return arrays | networks.to_arrays(self.regressor, "regressor.")
+
+    def copy(self) -> Self:
+        return replace(self, classifiers=deepcopy(self.classifiers), regressor=deepcopy(self.regressor))
+
+    def learner(self, seed: int) -> Learner[Examples]:
+        rng, tasks = np.random.default_rng(seed), _tasks(self.prior, self.mean, 18, 2)
+        every = nn.ModuleList([*self.classifiers, self.regressor])
+
+        def batch_loss(examples: Examples) -> torch.Tensor:
+            batch = lessons.varied(examples, _BATCH, rng)
+            return torch.stack(
+                [loss(network, draw(batch, rng=rng)) for network, (draw, loss, _) in zip(every, tasks, strict=True)]
+            ).sum()
+
+        return Learner(every, batch_loss, _SELF_TRAINING_RATE)
+
+    def detect(
+        self, scans: np.ndarray, near: np.ndarray | None = None, rng: np.random.Generator | None = None
+    ) -> Detections:
+        start = None if near is None else poses_of(near)
+        *_, (_, poses, odds) = search.stages(
+            self.classifiers, self.prior, scans, start, rng or np.random.default_rng(0)
+        )
+        return self._outlined(scans, poses, odds)[0]
+
+    def inspect(self, scan: np.ndarray) -> Inspection:
+        scans, stages = scan[None], []
+        for scale, poses, odds in search.stages(self.classifiers, self.prior, scans, None, np.random.default_rng(0)):
+            views = views_of(poses[0])
+            patches = scale.patches(scale.blurred(scans), poses)[0].cpu().numpy()
+            stages.append(
+                Hypotheses(
+                    name=f"σ = {scale.sigma}: {len(views)} hypotheses",
+                    views=views,
+                    confidence=expit(odds[0]),
+                    patches=patches.reshape(len(views), scale.raster.rows, -1),
+                    contours=viewing.to_scan(views, self.mean),
+                )
+            )
+        found, regressed, mean = self._outlined(scans, poses, odds)
+        stages[-1] = replace(stages[-1], contours=regressed[0])
+        best = int(odds[0].argmax())
+        slid = np.tile(poses[0, best], (len(inspection.PLACES), 1))
+        slid[:, :2] = inspection.PLACES
+        heat = expit(search.log_odds(self.classifiers[0], SCALES[0], SCALES[0].blurred(scans), slid[None]))
+        start = viewing.to_scan(views_of(poses[0, best]), self.mean)
+        return Inspection.of(
+            scale.blurred(scans)[0],
+            found.contours[0],
+            stages,
+            heat,
+            start=start,
+            edges=regressed[0, best],
+            unconstrained=mean[0],
+        )
+
+    def _outlined(
+        self, scans: np.ndarray, poses: np.ndarray, odds: np.ndarray
+    ) -> tuple[Detections, np.ndarray, np.ndarray]:
+        """The detections, each hypothesis' own contour, and their weighted mean before the shape constraint."""
+        outlines = viewing.to_scan(views_of(poses), self.mean)
+        with torch.inference_mode():
+            chances = (
+                self.regressor(features.profiles(SCALES[-1].blurred(scans), outlines)).softmax(dim=-1).cpu().numpy()
+            )
+        offsets = chances @ OFFSETS
+        regressed = outlines + contours.normals(outlines) * offsets[..., None]
+        weights = softmax(odds, axis=1)  # the prior of equation 13 is in how the hypotheses were drawn
+        mean = np.einsum("sp,spkc->skc", weights, regressed)
+        views = views_of(poses_of(mean))
+        deviations = self.shapes.project(viewing.to_view(views, mean) - self.mean)
+        kept = viewing.to_scan(views, self.mean + np.tensordot(deviations, self.shapes.modes, 1))
+        apart = ((regressed - kept[:, None]) * contours.normals(kept)[:, None]).sum(axis=-1)
+        spread = np.sqrt(np.einsum("sp,spk->sk", weights, chances @ OFFSETS**2 - offsets**2 + apart**2))
+        doubt = spread / contours.length_of(kept)[:, None].clip(min=1) * _DOUBT
+        even = np.array([contours.evened(contour) for contour in kept])
+        return Detections(even, doubt, expit(odds.max(axis=1))), regressed, mean
+
+
+def _tasks(prior: Prior, mean: np.ndarray, patches: int, outlines: int) -> list[tuple[Callable, lessons.Loss, int]]:
+    """For each network: what draws its samples from examples, its loss, and its number of outputs."""
+    return [
+        *((partial(lessons.patches, scale=s, prior=prior, each=patches), lessons.classifier_loss, 1) for s in SCALES),
+        (partial(lessons.profiles, mean=mean, each=outlines), lessons.regressor_loss, PROFILE),
+    ]

@@ -1,0 +1,1 @@
+"""Both papers' experiments on any labelled folder: seeded, resumable and split by patient."""

@@ -1,0 +1,96 @@
+"""The echo paper's experiment: error against the number of traced frames, and against γ."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, replace
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+
+from echoapp.echo import methods
+from echoapp.echo.analysis import LoopAnalysis
+from echoapp.echo.comparison import difference
+from echoapp.echo.labelled import Labelled, read_labelled
+from echoapp.echo.model import Examples
+from echoapp.echo.proposals import Settings, Situation, Use
+from echoapp.echo.volumes import disk_volume, ejection_fraction
+from echoapp.errors import InputError
+from echoapp.experiments.echo_summary import summarise
+from echoapp.experiments.journal import Journal, Record
+from echoapp.experiments.plans import EchoPlan
+from echoapp.formats.files import patient_of
+from echoapp.progress import Progress, part
+
+_SWEPT_AT = 10
+
+
+def run(folder: Path, plan: EchoPlan, out: Path, progress: Progress) -> None:
+    for method in plan.methods:
+        methods.check(method)
+    patients: dict[str, list[Labelled]] = {}
+    for one in read_labelled(folder, part(progress, 0, 0.01)):
+        if not one.loop.cine.spacing_mm:
+            raise InputError(f"{one.loop.path}: it has no scale, so errors cannot be given in millimetres")
+        ends = {frame: one.contours_px[frame] for frame in (min(one.contours_px), max(one.contours_px))}
+        patients.setdefault(patient_of(one.loop.path), []).append(
+            replace(one, contours_px=ends) if plan.ends_only else one
+        )
+    if len(patients) < 2:
+        raise InputError(f"{folder}: it takes two patients to train on one and score the other")
+    scored, pool = _split(list(patients.values()), np.random.default_rng(plan.seed))
+    if not (sizes := [size for size in sorted(set(plan.sizes)) if size <= sum(map(len, pool))]):
+        raise InputError(f"{folder}: only {sum(map(len, pool))} traced frames are left to train on")
+    journal = Journal(out, {**asdict(plan), "files": [one.loop.name for own in patients.values() for one in own]})
+    swept = min(sizes, key=lambda size: abs(size - _SWEPT_AT))
+    units, records = list(product(range(plan.draws), plan.methods, sizes)), []
+    for done, (draw, method, size) in enumerate(units):
+        share = part(progress, 0.01 + 0.99 * done / len(units), 0.01 + 0.99 * (done + 1) / len(units))
+        order = np.random.default_rng([plan.seed, draw]).permutation(len(pool))
+        traced = Examples.join([pool[index] for index in order[:size]])[:size]
+        work = partial(_unit, method, traced, scored, plan.gammas * (size == swept), plan.seed + draw, share)
+        records += [
+            {"method": method, "size": size, "draw": draw, **one}
+            for one in journal.records(f"{method}-{size}-{draw}", work)
+        ]
+    summarise(out, records)
+
+
+def _split(patients: list[list[Labelled]], rng: np.random.Generator) -> tuple[list[Labelled], list[Examples]]:
+    """Self-training needs loops. So where a minority of patients have them, those are scored; otherwise a random third."""
+    held_out = [index for index, own in enumerate(patients) if any(len(one.loop.cine) > 1 for one in own)]
+    if not 0 < len(held_out) <= len(patients) / 2:
+        held_out = rng.permutation(held_out or len(patients))[: max(len(patients) // 3, 1)].tolist()
+    pool = [Examples.join([one.examples for one in own]) for index, own in enumerate(patients) if index not in held_out]
+    return [one for index in held_out for one in patients[index]], pool
+
+
+def _unit(
+    method: str, traced: Examples, scored: Sequence[Labelled], gammas: Sequence[float], seed: int, progress: Progress
+) -> list[Record]:
+    model, records = methods.train(traced, method=method, seed=seed, progress=part(progress, 0, 0.4)), []
+    runs = [("supervised", Settings(self_train=False, motion=False)), ("with motion", Settings(self_train=False))]
+    runs += [("self-trained", Settings(gamma=gamma, seed=seed)) for gamma in sorted({Settings().gamma, *gammas})]
+    for number, one in enumerate(scored):
+        analysis = None
+        for done, (condition, settings) in enumerate(runs):
+            progress(0.4 + 0.6 * (number + done / len(runs)) / len(scored))
+            situation = Situation(settings=settings, seen=frozenset(range(len(one.loop.cine))))
+            analysis = analysis or LoopAnalysis(model, one.loop.scans, situation)
+            analysis.change(situation)
+            found = analysis.run().on_screen(one.loop.sector)
+            shared = {"condition": condition, "gamma": settings.gamma, "loop": number}
+            shared["learned_share"] = float(np.mean(found.use == Use.LEARNED))
+            records += [shared | scores for scores in _scores(one, found.contours, found.confidence)]
+    return records
+
+
+def _scores(one: Labelled, found_px: np.ndarray, confidence: np.ndarray) -> Iterator[Record]:
+    """For each traced frame. The EF error is the loop's, between its largest and its smallest tracing."""
+    frames, size = list(one.contours_px), np.array(one.loop.cine.pixel_size)
+    found, true = found_px[frames] * size, np.array(list(one.contours_px.values())) * size
+    ends = np.argsort(disk_volume(true))[[-1, 0]]
+    ours, theirs = (ejection_fraction(*disk_volume(contours[ends])) for contours in (found, true))
+    for frame, pair in zip(frames, zip(found, true, strict=True), strict=True):
+        scores = {"frame": frame, "confidence": float(confidence[frame]), **asdict(difference(*pair))}
+        yield scores | ({"ef_error": abs(float(ours - theirs))} if len(frames) > 1 else {})

@@ -1,0 +1,37 @@
+"""An experiment's folder, which keeps each finished unit of work so that a stopped run can go on."""
+
+import json
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from echoapp import __version__
+from echoapp.errors import InputError
+from echoapp.formats.files import blamed_on, replacing
+
+Record = dict[str, Any]
+
+
+class Journal:
+    def __init__(self, folder: Path, plan: Mapping[str, object]) -> None:
+        """`plan` is all that the results depend on. A folder that holds the results of another is refused."""
+        self.folder = folder
+        wanted = json.dumps({"release": __version__, **plan}, indent=1)
+        if self._kept(folder / "plan.json", lambda: wanted) != wanted:
+            raise InputError(f"{folder}: this holds an experiment with other data or settings; choose another folder")
+
+    def records(self, unit: str, work: Callable[[], list[Record]]) -> list[Record]:
+        """What `work` gives, or gave in an earlier run."""
+        path = self.folder / "units" / f"{unit}.json"
+        content = self._kept(path, lambda: json.dumps(work()))
+        with blamed_on(path):
+            return json.loads(content)
+
+    @staticmethod
+    def _kept(path: Path, make: Callable[[], str]) -> str:
+        if not path.exists():
+            content = make()
+            with replacing(path) as draft:
+                draft.write_text(content, encoding="utf-8")
+        with blamed_on(path):
+            return path.read_text(encoding="utf-8")

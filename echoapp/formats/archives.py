@@ -1,0 +1,37 @@
+"""Zip archives, unpacked."""
+
+import shutil
+import zipfile
+from pathlib import Path
+
+from echoapp.errors import InputError
+from echoapp.formats.files import MAX_BYTES, blamed_on
+
+MAX_MEMBERS, MAX_UNPACKED = 200_000, 50 * 2**30
+_MAX_RATIO = 200
+"""No set of images packs this well."""
+
+
+def is_archive(path: Path) -> bool:
+    return path.suffix.lower() == ".zip" and not path.is_dir()
+
+
+def unpack(archive: Path, folder: Path) -> None:
+    """Into a new folder, which appears only once it is whole. `zipfile` keeps every member inside it, and to its size."""
+    draft = folder.with_name(f".{folder.name}.part")
+    with blamed_on(archive), zipfile.ZipFile(archive) as source:
+        members = [member for member in source.infolist() if not member.filename.startswith("__MACOSX/")]
+        sizes = [member.file_size for member in members]
+        too_large = sum(sizes) > min(MAX_UNPACKED, _MAX_RATIO * archive.stat().st_size + 2**26)
+        if len(members) > MAX_MEMBERS or too_large or max(sizes, default=0) > 2 * MAX_BYTES:
+            raise InputError(
+                f"it is beyond the limit of {MAX_MEMBERS} files, {MAX_UNPACKED >> 30} GiB and {_MAX_RATIO} times its own size"
+            )
+        if any(member.flag_bits & 1 for member in members):
+            raise InputError("it is locked with a password; unpack it first")
+        try:
+            draft.mkdir(parents=True, exist_ok=True)
+            source.extractall(draft, members)
+            draft.replace(folder)
+        finally:
+            shutil.rmtree(draft, ignore_errors=True)

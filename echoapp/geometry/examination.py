@@ -1,0 +1,29 @@
+"""Whose pictures these are, and from which examination. Only the window and clinical exports may show it."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True, kw_only=True)
+class Examination:
+    """What the source does not say is empty or `None`."""
+
+    patient_name: str = ""
+    patient_id: str = ""
+    date: str = ""
+    """As YYYY-MM-DD."""
+    stage: str = ""
+    """Of a stress test."""
+    sex: str = ""
+    """`M` or `F`."""
+    age_years: float | None = None
+    height_cm: float | None = None
+    weight_kg: float | None = None
+
+    @property
+    def body_surface_m2(self) -> float | None:
+        """By Mosteller's formula."""
+        return (self.height_cm * self.weight_kg / 3600) ** 0.5 if self.height_cm and self.weight_kg else None
+
+    @property
+    def title(self) -> str:
+        return " · ".join(filter(None, (self.patient_name or self.patient_id, self.date, self.stage)))

@@ -1,0 +1,161 @@
+"""The dialogs that both workspaces share: approving, exporting, asking for a value and showing a text."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QImage, QPixmap
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QDialog,
+    QDialogButtonBox,
+    QFormLayout,
+    QLabel,
+    QLayout,
+    QLineEdit,
+    QPlainTextEdit,
+    QWidget,
+)
+
+from echoapp import NOTICE
+from echoapp.errors import InputError
+from echoapp.formats.result import Illustrations, Result
+from echoapp.gui.actions import with_folder
+from echoapp.gui.widgets import button, column, configured, label, row
+from echoapp.project.export_kinds import KINDS, ExportPlan
+from echoapp.project.jobs import Job
+from echoapp.project.session import Session
+
+Buttons = QDialogButtonBox.StandardButton
+
+
+class Dialog(QDialog):
+    """It blocks nothing but the window's input. Bad input keeps it open, with the reason."""
+
+    def __init__(self, parent: QWidget, title: str, verb: str, content: QLayout, act: Callable[[], object]) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._act, self.problem = act, label(style="warning")
+        buttons = QDialogButtonBox(Buttons.Ok | Buttons.Cancel)
+        self.ok = buttons.button(Buttons.Ok)
+        self.ok.setText(verb)
+        self.ok.setObjectName("primary")
+        buttons.accepted.connect(self._attempt)
+        buttons.rejected.connect(self.reject)
+        layout = column(content, self.problem, buttons)
+        layout.setContentsMargins(14, 12, 14, 12)
+        self.setLayout(layout)
+        self.setMinimumWidth(460)
+        self.open()
+
+    def _attempt(self) -> None:
+        try:
+            self._act()
+        except InputError as error:
+            self.problem.setText(str(error))
+        else:
+            self.accept()
+
+
+class FolderField(QWidget):
+    def __init__(self, purpose: str) -> None:
+        super().__init__()
+        self._purpose, self.text = purpose, configured(QLineEdit(), toolTip=purpose)
+        choose = button(
+            "Choose…", purpose, lambda: with_folder(self, purpose, lambda path: self.text.setText(str(path)))
+        )
+        choose.setAutoDefault(False)
+        self.setLayout(row(self.text, choose))
+
+    def path(self, *, existing: bool = True) -> Path:
+        if not self.text.text().strip() or (existing and not Path(self.text.text()).is_dir()):
+            raise InputError(f"{self._purpose}.")
+        return Path(self.text.text()).expanduser()
+
+
+def ask(parent: QWidget, title: str, question: str, verb: str, then: Callable[[str], object], start: str = "") -> None:
+    answer = QLineEdit(start)
+    answer.selectAll()
+    Dialog(parent, title, verb, column(label(question), answer), lambda: then(answer.text()))
+    answer.setFocus()
+
+
+def show_text(parent: QWidget, title: str, text: str, *extra: QWidget) -> QDialog:
+    dialog = configured(QDialog(parent), windowTitle=title)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    view = configured(
+        QPlainTextEdit(text, readOnly=True, lineWrapMode=QPlainTextEdit.LineWrapMode.NoWrap), objectName="table"
+    )
+    dialog.setLayout(column(*extra, view))
+    dialog.resize(980, 640 if extra else 420)
+    dialog.show()
+    return dialog
+
+
+def picture_label(rgb: np.ndarray, side: int) -> QLabel:
+    pixels = cv2.cvtColor(rgb, cv2.COLOR_RGB2BGRA)
+    image = QImage(pixels.data, rgb.shape[1], rgb.shape[0], QImage.Format.Format_RGB32).copy()
+    widget = QLabel()
+    smooth = Qt.TransformationMode.SmoothTransformation
+    widget.setPixmap(QPixmap(image).scaled(side, side, Qt.AspectRatioMode.KeepAspectRatio, smooth))
+    return widget
+
+
+def ask_to_approve(
+    parent: QWidget, name: str, result: Result, shown: Illustrations, reader: str, approve: Callable[[str], object]
+) -> None:
+    pictures = row(
+        *(column(label(title, "muted"), picture_label(rgb, 280), None) for title, rgb in shown.pictures), None
+    )
+    lines = [f"{one.title}: {one.value:.0f} {one.unit}" for one in result.quantities if one.value is not None]
+    columns = [column(label("\n".join(lines[start : start + 4])), None) for start in range(0, len(lines), 4)]
+    by, form = configured(QLineEdit(reader), toolTip="The approval is recorded under this name"), QFormLayout()
+    form.addRow("Your name", by)
+    content = column(
+        label(name, "heading"),
+        pictures,
+        row(*columns),
+        label(" ".join(result.notes), "warning"),
+        label(NOTICE, "muted"),
+        form,
+    )
+    Dialog(parent, "Approve this result", "Approve", content, lambda: approve(by.text()))
+
+
+def ask_to_export(parent: QWidget, session: Session, study: tuple[str, int] | None) -> None:
+    kinds = {
+        key: configured(QCheckBox(title), checked=key in ("report", "table"), objectName=key)
+        for key, title in KINDS.items()
+    }
+    every = configured(
+        QCheckBox("Every study of the project, not only the open one"), checked=not study, enabled=bool(study)
+    )
+    anonymous = QCheckBox("For research: leave out all that names a patient, and so DICOM")
+    folder = FolderField("Choose the folder to export into")
+    folder.text.setText(session.store.setting("export.folder", ""))
+
+    def start() -> None:
+        chosen, out = tuple(key for key, box in kinds.items() if box.isChecked()), folder.path(existing=False)
+        plan = ExportPlan(kinds=chosen, anonymous=anonymous.isChecked(), only=None if every.isChecked() else study)
+
+        def report(outcome: tuple[list[str], list[str]]) -> None:
+            session.messages += [
+                *outcome[0],
+                *outcome[1],
+                f"{'The rest was exported' if outcome[0] else 'Exported'} to {out}.",
+            ]
+
+        target, arguments = "echoapp.project.exporting:export", (session.store.path, out, plan)
+        session.start_job(Job(name="Exporting", target=target, arguments=arguments, on_result=report))
+        session.attempt(lambda: session.store.set_setting("export.folder", str(out)))
+
+    Dialog(
+        parent,
+        "Export",
+        "Export",
+        column(*kinds.values(), label("Which, and where", "heading"), every, anonymous, folder),
+        start,
+    )

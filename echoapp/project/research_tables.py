@@ -1,0 +1,124 @@
+"""The inspector's numbers, as tables. They name no patient and no file."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+
+from echoapp import NOTICE
+from echoapp.echo import comparison
+from echoapp.echo.inspection import PLACES, PROFILE_PX, Inspection
+from echoapp.echo.proposals import HISTORY, Use
+from echoapp.echo.volumes import disk_volume
+from echoapp.formats.result import UNAPPROVED
+from echoapp.formats.tables import write_csv, write_json
+from echoapp.project.contour_sets import ContourSet
+from echoapp.project.echo_review import Review
+
+Rows = list[dict]
+
+
+def compared(review: Review, one: ContourSet, other: ContourSet) -> Rows:
+    """For each frame that both have. Distances are in millimetres and volumes in millilitres; without a scale, in pixels."""
+    size, rows = np.array(review.loop.cine.pixel_size), []
+    for frame in sorted(one.contours_px.keys() & other.contours_px.keys()):
+        pair = [each.contours_px[frame] * size for each in (one, other)]
+        volumes = dict(
+            zip(("first_volume", "second_volume"), (disk_volume(np.array(pair)) / 1000).tolist(), strict=True)
+        )
+        rows.append({"frame": frame, **asdict(comparison.difference(*pair)), **volumes})
+    return rows
+
+
+def errors(review: Review, reference: ContourSet) -> Rows:
+    """The model's own contours against a reference, with their confidence. Frames that a person set are left out."""
+    if not (proposals := review.proposals) or not proposals.complete:
+        return []
+    own = {frame: contour for frame, contour in enumerate(proposals.contours) if frame not in review.tracings}
+    rows = compared(review, ContourSet(own, {}), reference)
+    return [{"confidence": float(proposals.confidence[row["frame"]]), **row} for row in rows]
+
+
+def reliability(error_rows: Rows) -> Rows:
+    sure, dice = (np.array([row[key] for row in error_rows]) for key in ("confidence", "dice"))
+    bands = comparison.reliability(sure, dice)
+    return [dict(zip(("confidence", "share_good", "frames"), band, strict=True)) for band in bands.tolist()]
+
+
+def tables(review: Review, sets: Mapping[str, ContourSet], first: str, second: str) -> dict[str, Rows]:
+    """All that the inspector shows. The `second` set is the reference."""
+    found: dict[str, Rows] = {}
+    if (proposals := review.proposals) and proposals.complete:
+        pairs = zip(proposals.confidence.tolist(), proposals.use.tolist(), strict=True)
+        found["confidence"] = [
+            {"frame": at, "confidence": sure, "use": Use(use).name.lower()} for at, (sure, use) in enumerate(pairs)
+        ]
+        found["self_training"] = [
+            {"iteration": done, **dict(zip(HISTORY, row, strict=True))}
+            for done, row in enumerate(proposals.history.tolist(), 1)
+        ]
+        if proposals.supervised is not None:
+            sets = {**sets, "Before self-training": ContourSet(dict(enumerate(proposals.supervised)), {"kind": "run"})}
+    found["sets"] = [{"set": name, **one.details} for name, one in sets.items()]
+    found["contours"] = [
+        {"set": name, "frame": frame, **point}
+        for name, one in sets.items()
+        for frame, contour in one.contours_px.items()
+        for point in _points(contour)
+    ]
+    if first in sets and second in sets:
+        found["comparison"] = [
+            {"first": first, "second": second, **row} for row in compared(review, sets[first], sets[second])
+        ]
+        found["errors"] = errors(review, sets[second])
+        found["reliability"] = reliability(found["errors"])
+    if review.inspected:
+        frame, inspection = review.inspected
+        found |= {name: [{"frame": frame, **row} for row in rows] for name, rows in _of_frame(inspection).items()}
+    return {name: rows for name, rows in found.items() if rows}
+
+
+def write(path: Path, found: Mapping[str, Rows], *, scaled: bool) -> None:
+    """One JSON file or, for any other suffix, a CSV file for each table."""
+    unit = "mm" if scaled else "pixels"
+    if path.suffix == ".json":
+        write_json(path, {"notice": NOTICE, "approval": UNAPPROVED, "distance_unit": unit, **found})
+        return
+    for name, rows in found.items():
+        write_csv(
+            path.with_name(f"{path.stem}_{name}_unapproved.csv"),
+            [row | {"unit": unit} if "average" in row else row for row in rows],
+        )
+
+
+def _of_frame(inspection: Inspection) -> dict[str, Rows]:
+    """In the coordinates of the scan."""
+    corners = ("across_x", "along_x", "centre_x", "across_y", "along_y", "centre_y")
+    outlines = {"before": inspection.unconstrained, "after": inspection.contour}
+    return {
+        "hypotheses": [
+            {"stage": stage.name, "confidence": sure, **dict(zip(corners, view, strict=True))}
+            for stage in inspection.stages
+            for sure, view in zip(stage.confidence.tolist(), stage.views.reshape(-1, 6).tolist(), strict=True)
+        ],
+        "heat_map": [
+            {"x": x, "y": y, "confidence": sure}
+            for (x, y), sure in zip(PLACES.tolist(), inspection.heat.ravel().tolist(), strict=True)
+        ],
+        "profiles": [
+            {
+                "point": point,
+                "edge": edge,
+                **{f"at {offset:g}": value for offset, value in zip(PROFILE_PX, values, strict=True)},
+            }
+            for point, (edge, values) in enumerate(
+                zip(inspection.edges_px.tolist(), inspection.profiles.tolist(), strict=True)
+            )
+        ],
+        "shape_constraint": [{"outline": name, **point} for name, line in outlines.items() for point in _points(line)],
+    }
+
+
+def _points(line: np.ndarray) -> Rows:
+    return [{"point": index, "x": x, "y": y} for index, (x, y) in enumerate(line.tolist())]
