@@ -16,7 +16,7 @@ VENV = ROOT / ".venv"
 PYTHON = VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 QT_PACKAGES = """fontconfig libdbus-1-3 libegl1 libgl1 libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1
 libxcb-render-util0 libxcb-shape0 libxcb-xkb1 libxkbcommon-x11-0"""
-SCREEN_PACKAGES = "libgl1-mesa-dri xauth xvfb"
+TEST_PACKAGES = "dicom3tools libgl1-mesa-dri xauth xvfb"
 
 
 def install_system_packages(names: list[str]) -> None:
@@ -51,7 +51,7 @@ def main(words: list[str]) -> int:
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("echoapp needs Python 3.11 or newer.")
     testing = words[:1] == ["--test"]
-    install_system_packages(QT_PACKAGES.split() + (SCREEN_PACKAGES.split() if testing else []))
+    install_system_packages(QT_PACKAGES.split() + (TEST_PACKAGES.split() if testing else []))
     install_python_packages(for_tests=testing)
     if not testing:
         return subprocess.call([PYTHON, "-m", "echoapp", *words])

@@ -5,10 +5,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 from hypothesis import settings
+from pydicom import Dataset
+from pydicom.uid import UltrasoundMultiFrameImageStorage
 
 from echoapp.cli.main import main
 from echoapp.formats import mr as mr_files
 from echoapp.formats import volumes
+from echoapp.formats.dicom_source import item
 from echoapp.formats.echo import read_cine, write_mask
 from echoapp.geometry.contour import mean_distance
 from echoapp.phantom.echo import EchoScan
@@ -105,6 +108,62 @@ def mr_folder(mr_views, tmp_path_factory):
     folder = tmp_path_factory.mktemp("mr") / "study"
     for name, (image, _) in zip(("short", "four", "two"), mr_views, strict=True):
         mr_files.write_stack(folder / f"{name}.nii.gz", image)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def mr_cine(mr_scan, tmp_path_factory):
+    """A study's folder with ten phases of a short-axis stack and a four-chamber view."""
+    folder = tmp_path_factory.mktemp("cine") / "cine"
+    for name, plane in (
+        ("short", mr_scan.short_axis(size=96, pixel_mm=2)),
+        ("four", mr_scan.long_axis(0, size=96, pixel_mm=2)),
+    ):
+        mr_files.write_stack(folder / f"{name}.nii", mr_scan.image(plane, np.arange(10) / 10, breathing_mm=1)[0])
+    return folder
+
+
+@pytest.fixture(scope="session")
+def cine_as_dicom():
+    """Writes a cine as ultrasound DICOM. Keywords set or replace elements."""
+
+    def write(path, cine, **elements):
+        dataset, (rows, columns) = Dataset(), cine.shape
+        region = item(
+            RegionSpatialFormat=1, RegionDataType=1, RegionFlags=0, PhysicalUnitsXDirection=3, PhysicalUnitsYDirection=3
+        )
+        region.update(
+            item(
+                RegionLocationMinX0=0,
+                RegionLocationMinY0=0,
+                RegionLocationMaxX1=columns - 1,
+                RegionLocationMaxY1=rows - 1,
+            )
+        )
+        region.PhysicalDeltaX, region.PhysicalDeltaY = (size / 10 for size in cine.spacing_mm)
+        dataset.set_pixel_data(cine.frames, "MONOCHROME2", 8)
+        usual = {"SOPClassUID": UltrasoundMultiFrameImageStorage, "Modality": "US", "FrameTime": 36}
+        usual |= {"StudyInstanceUID": "2.25.1", "SeriesInstanceUID": "2.25.2", "SequenceOfUltrasoundRegions": [region]}
+        usual |= {"SpecificCharacterSet": "ISO_IR 192", "PatientName": "Simulated^Heart", "PatientID": "SIM7"}
+        dataset.update(item(**usual | {"StudyDate": "20200102", "PatientAge": "050Y", "PatientSex": "F"} | elements))
+        path.parent.mkdir(parents=True, exist_ok=True)
+        dataset.save_as(path, enforce_file_format=True)
+        return path
+
+    return write
+
+
+@pytest.fixture(scope="session")
+def echo_study(scan, cine_as_dicom, tmp_path_factory):
+    """A folder with no extensions: both apical views, a parasternal one, and a four-chamber view under stress."""
+    folder, rng = tmp_path_factory.mktemp("echo") / "пациент", np.random.default_rng(2)
+    two = replace(EchoScan.random(rng, view="2CH", heart=scan.heart), clutter_db=-7)
+    scans = {"IM1": EchoScan.random_parasternal(rng), "IM2": two, "IM3": scan, "IM4": replace(scan, seed=5)}
+    for name, one in scans.items():
+        cine = one.loop(np.arange(-2, 14) / 24, rows=300)[0]
+        stage = {"StageName": "Peak"} if name == "IM4" else {}
+        cine_as_dicom(folder / "A" / name, cine, PatientName="@SUM(1)^<b>", PatientSize=1.7, PatientWeight=70, **stage)
+    (folder / "notes.txt").write_text("no image")
     return folder
 
 

@@ -18,7 +18,7 @@ def examination_of(dataset: Dataset) -> Examination:
     years = int(age[1]) * _YEARS[age[2]] if age else (day - born).days / 365.25 if day and born else None
     stage, number = text_of(dataset, "StageName"), text_of(dataset, "StageNumber")
     return Examination(
-        patient_name=", ".join(filter(None, text_of(dataset, "PatientName").partition("=")[0].split("^"))),
+        patient_name=", ".join(filter(None, text_of(dataset, "PatientName").lstrip("=").partition("=")[0].split("^"))),
         patient_id=text_of(dataset, "PatientID"),
         date=day.isoformat() if day else "",
         stage=" ".join(filter(None, (number and f"stage {number}", stage))),

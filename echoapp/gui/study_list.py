@@ -31,7 +31,7 @@ class Row:
 
 
 def study_row(key: int, name: str, state: str, result: Result | None, thumbnail: bytes) -> Row:
-    ef = f"EF {result.ef_percent:.0f} %" if result and result.ef_percent else ""
+    ef = f"EF {result.ef_percent:.0f} %" if result and result.ef_percent else "no EF" * bool(result)
     return Row(key, name, " · ".join(filter(None, (state.capitalize(), ef))), thumbnail, approved=state == "approved")
 
 
@@ -58,7 +58,7 @@ class _Painter(QStyledItemDelegate):
         self._owner = owner
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
-        return QSize(100, 54)
+        return QSize(100, 60)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         row, picture = self._owner.rows[index.row()], QPixmap()
@@ -70,15 +70,19 @@ class _Painter(QStyledItemDelegate):
             painter.fillRect(QRect(box.left(), box.top(), 3, box.height()), QColor(theme.ACCENT))
         picture.loadFromData(row.thumbnail)
         painter.drawPixmap(
-            QRect(box.topLeft(), picture.size().scaled(54, 46, Qt.AspectRatioMode.KeepAspectRatio)).translated(6, 3),
+            QRect(box.topLeft(), picture.size().scaled(54, 46, Qt.AspectRatioMode.KeepAspectRatio)).translated(6, 6),
             picture,
         )
-        for line, (text, colour) in enumerate(
-            ((row.name, theme.TEXT), (row.state, theme.TRACED if row.approved else theme.MUTED))
-        ):
+        name, _, more = row.name.partition(" · ")
+        lines = [
+            (name, theme.TEXT),
+            *[(more, theme.MUTED)] * bool(more),
+            (row.state, theme.TRACED if row.approved else theme.MUTED),
+        ]
+        for line, (text, colour) in enumerate(lines):
             painter.setPen(QColor(colour))
-            shown = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, box.width() - 68)
-            painter.drawText(box.left() + 66, box.top() + 22 + 18 * line, shown)
+            shown = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, box.width() - 68)
+            painter.drawText(box.left() + 66, box.center().y() + 13 + 17 * line - 17 * len(lines) // 2, shown)
         painter.restore()
 
 

@@ -38,12 +38,18 @@ def estimate(
 ) -> tuple[np.ndarray, ...]:
     """The drifts that best explain, by least squares, how far the evidence lies from the left ventricle's walls."""
     normals = anatomy.normals(shape_mm)
-    return tuple(
+    drifts = [
         _of_stack(anatomy, shape_mm, normals, stack, before)
         if stack.shape[0] == len(before) and not stack.is_volume
         else before
         for stack, before in zip(found, before_mm, strict=True)
-    )
+    ]
+    # What all planes share is where the heart is, and is left to the pose.
+    within = [np.eye(3) - np.outer(stack.normal, stack.normal) for stack in found]
+    moved = [own.any(axis=1, keepdims=True) for own in drifts]
+    weight = sum(planes.sum() * plane for planes, plane in zip(moved, within, strict=True))
+    shared = np.linalg.solve(weight + 1e-3 * np.eye(3), sum(own.sum(axis=0) for own in drifts))
+    return tuple(own - planes * (plane @ shared) for own, planes, plane in zip(drifts, moved, within, strict=True))
 
 
 def _of_stack(

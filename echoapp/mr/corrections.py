@@ -46,7 +46,7 @@ def with_base_at(outlines: Sequence[np.ndarray], basal: int, *, towards_base: in
     areas = [abs(np.linalg.det(outlines[plane]).sum()) for plane in order]
     last, changed = order.index(basal), {}
     for step, plane in enumerate(order):
-        if step > last and len(outlines[plane]):
+        if step == last + 1 or (step > last and len(outlines[plane])):
             changed[plane] = outlines[plane][:0]
         elif int(np.argmax(areas)) < step <= last and areas[step] < 0.25 * areas[step - 1]:
             changed[plane], areas[step] = changed.get(order[step - 1], outlines[order[step - 1]]), areas[step - 1]
@@ -64,7 +64,7 @@ def following(
     shape = shape_mm.copy()
     for name, vertices, faces in anatomy.meshes(shape):
         own = {place: segments for place, segments in drawn.items() if place.structure == name}
-        for place, segments in sorted(own.items(), key=lambda item: len(item[1]) > 0):
+        for place, segments in sorted(own.items(), key=lambda item: len(item[1]) == 0):
             _end_at(vertices, stacks[place.stack], place.plane, present=len(segments) > 0)
         planes = [(stacks[p.stack], p.plane, drifts_mm[p.stack][p.plane], s) for p, s in own.items() if len(s)]
         for _ in range(_ROUNDS if planes else 0):

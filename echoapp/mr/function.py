@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from echoapp.geometry.surface import signed_volume
 from echoapp.mr import wall
 from echoapp.mr.delineation import Delineation, Volumes
 
@@ -12,6 +13,8 @@ PAPILLARY = (
     "Papillary muscles and trabeculae count as the model's labels counted them: in the starting model, as cavity."
 )
 _MIN_PHASES = 8
+_TRIGGERED = 1.02
+"""The first phase follows the R wave, so it is ED unless another is larger by more than this."""
 _MAX_LEAP = 0.15
 """Of the end-diastolic volume, off the line between a phase's neighbours."""
 
@@ -51,10 +54,14 @@ class Function:
 
 
 def function(cycle: Sequence[Delineation], *, ed: int | None = None, es: int | None = None) -> Function:
-    """Unless a person chose them, ED and ES are where the first ventricle is largest and smallest."""
+    """Unless a person chose them, ED and ES are where the first ventricle was fitted largest and smallest.
+
+    Corrections do not count in that, or correcting a phase would make its neighbour take its place.
+    """
     names = [name for name in cycle[0].anatomy.faces if name != "epicardium"]
     curves = {name: [phase.volumes.ml[name] for phase in cycle] for name in names}
-    sizes = [phase.enclosed_ml[names[0]] for phase in cycle]
+    sizes = [abs(signed_volume(*next(phase.anatomy.meshes(phase.fit.shape_mm))[1:])) for phase in cycle]
+    sizes[0] *= _TRIGGERED
     sparse = len(cycle) < _MIN_PHASES and es is None and len(cycle) != 2
     ed, es = int(np.argmax(sizes)) if ed is None else ed, int(np.argmin(sizes)) if es is None else es
     ends = (cycle[ed], cycle[es])

@@ -51,10 +51,10 @@ def write(folder: StudyFolder, study: EchoStudy, fresh: dict[int, Prepared], sto
             folder.write_json(stem, _contours(folder, review))
         if wants("masks"):
             echo_files.write_mask(folder.file(stem, "_seg.nii.gz"), review.contours(), cine)
-        if wants("movie"):
+        if wants("movie") and review.measurement and review.measurement.curve is not None and len(cine) > 1:
             folder.write_movie(stem, (echo_picture(review, frame) for frame in range(len(cine))), cine.frame_time_ms)
     if wants("dicom") and not all(review.loop.cine.study for review in reviews):
-        return ["DICOM is written only for images that came as DICOM"]
+        return ["DICOM is written only for images that came as DICOM, with a study UID"]
     if wants("dicom"):
         _write_dicom(folder, reviews, study.view_names)
     return []

@@ -1,5 +1,7 @@
 """Adding loops and masks to the echo workspace."""
 
+import filecmp
+from dataclasses import replace
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -50,8 +52,10 @@ class EchoImport:
     def _add(self, read: tuple[LoadedLoop, dict[int, np.ndarray]]) -> None:
         loaded, contours_px = read
         earlier = next((entry.path for entry in self._echo.loops.values() if entry.digest == loaded.digest), None)
-        loop = self._echo.store.add_loop(loaded)
         self._importer.added(loaded.path, earlier)
+        if earlier and earlier.is_file() and loaded.path.is_file() and filecmp.cmp(earlier, loaded.path, shallow=False):
+            loaded = replace(loaded, path=earlier)
+        loop = self._echo.store.add_loop(loaded)
         self._echo.reload()
         if self._show_next:
             self._show_next = False

@@ -22,6 +22,8 @@ from echoapp.project.store import Store, now, pack, unpack
 
 Origin = Literal["traced", "approved", "imported"]
 _PROPOSAL_ARRAYS = ("contours", "confidence", "point_confidence", "presence", "use", "history", "supervised")
+_OUTDATE = "summary = json_set(summary, '$[0]', -1)"
+"""No model has that version. What kind of view the loop shows, and how well, stays known."""
 _PROPOSAL_NUMBERS = ("iterations", "four_chamber")
 
 
@@ -125,10 +127,10 @@ class EchoStore:
 
     def set_beats(self, loop: int, beats: list[Beat] | None) -> None:
         text = None if beats is None else json.dumps([astuple(beat) for beat in beats])
-        self._store.change("UPDATE loops SET beats = ?, summary = NULL WHERE id = ?", text, loop)
+        self._store.change(f"UPDATE loops SET beats = ?, {_OUTDATE} WHERE id = ?", text, loop)
 
     def set_scale(self, loop: int, scale: float | None) -> None:
-        self._store.change("UPDATE loops SET scale = ?, summary = NULL WHERE id = ?", scale, loop)
+        self._store.change(f"UPDATE loops SET scale = ?, {_OUTDATE} WHERE id = ?", scale, loop)
 
     def set_partners(self, partners: Mapping[int, int | None], withdrawn: Sequence[int] = ()) -> None:
         """The loops `withdrawn` lose their approval too."""
@@ -165,7 +167,7 @@ class EchoStore:
     def set_tracings(self, loop: int, tracings: Mapping[int, Tracing | None]) -> None:
         """Set, or with `None` delete, the contours of some frames."""
         with self._store.transaction() as connection:
-            connection.execute("UPDATE loops SET summary = NULL WHERE id = ?", (loop,))
+            connection.execute(f"UPDATE loops SET {_OUTDATE} WHERE id = ?", (loop,))
             for frame, new in tracings.items():
                 connection.execute("DELETE FROM contours WHERE loop = ? AND frame = ?", (loop, frame))
                 if new:

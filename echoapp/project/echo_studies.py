@@ -105,19 +105,19 @@ class EchoStudy:
         return [by_id[key] for key in {first.id, first.partner or 0}] if first else []
 
     def _proposed(self) -> list[LoopEntry]:
-        rated = [
-            (one.confidence or 0, loop) for loop in self.loops if (one := self.summary_of(loop)) and one.ef_percent
-        ]
-        kinds = [[pair for pair in rated if (self._four_chamber(pair[1]) >= 0.5) == four] for four in (True, False)]
-        return [
-            max(kind, key=lambda pair: pair[0] * (0.2 + abs(self._four_chamber(pair[1]) - 0.5)))[1]
-            for kind in kinds
-            if kind
-        ]
+        """Of each kind: one that a person has worked on, or else the clearest that has an EF."""
+
+        def rating(loop: LoopEntry) -> tuple[bool, float]:
+            sure = (loop.summary and loop.summary.confidence) or 0
+            return bool(loop.traced or loop.beats), sure * (0.2 + abs(self._four_chamber(loop) - 0.5))
+
+        usable = [loop for loop in self.loops if loop.summary and loop.summary.ef_percent]
+        kinds = ([loop for loop in usable if (self._four_chamber(loop) >= 0.5) == four] for four in (True, False))
+        return [max(kind, key=rating) for kind in kinds if kind]
 
     @staticmethod
     def _four_chamber(loop: LoopEntry) -> float:
-        return 0.5 if not loop.summary or loop.summary.four_chamber is None else loop.summary.four_chamber
+        return 0.5 if not (one := loop.summary) or not one.ef_percent or one.four_chamber is None else one.four_chamber
 
 
 def grouped(

@@ -76,7 +76,7 @@ def mr_illustrations(loaded: LoadedStudy, ends: Sequence[Delineation], whole: Fu
     names = ("ED", "ES") if whole else (f"phase {ends[0].fit.phase + 1}",)
     pictures = [
         (
-            f"{'Short axis' if index == found.short_axis else found.stacks[index].name[-20:]}, {name}",
+            f"{'Short axis' if index == found.short_axis else f'Series {index + 1}'}, {name}",
             mr_picture(loaded, found, index, centre),
         )
         for index in views

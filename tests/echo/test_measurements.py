@@ -11,6 +11,7 @@ from echoapp.echo.proposals import Proposals
 from echoapp.echo.volumes import disk_volume, longitudinal_strain
 from echoapp.errors import InputError
 from echoapp.geometry import contour as contours
+from echoapp.geometry.examination import Examination
 
 
 def half_ellipse(radius, length):
@@ -46,7 +47,7 @@ def test_biplane_takes_the_longer_axis_and_flags_foreshortening():
     assert not measurements.biplane(four, four).foreshortened
     assert measurements.biplane(four, None).ef_percent is None
     with pytest.raises(InputError):
-        measurements.check_pair("one", "another")
+        measurements.check_pair(("one", Examination()), ("another", Examination()))
 
 
 def test_strain_is_the_change_in_wall_length():

@@ -5,13 +5,13 @@ import re
 import numpy as np
 import pytest
 import SimpleITK as sitk
-from echoapp.formats.modality import is_mr
 from pydicom import Dataset
 
 from echoapp.errors import InputError
 from echoapp.formats import echo
 from echoapp.formats.files import unique_names
 from echoapp.formats.model_file import ModelFile
+from echoapp.formats.survey import survey
 
 PIXELS = np.random.default_rng(0).integers(0, 256, (3, 60, 80), dtype=np.uint8)
 
@@ -123,7 +123,7 @@ def test_model_files_refuse_other_kinds_newer_versions_and_damage(monkeypatch):
     file = ModelFile("echo", {"a": 1}, {"w": np.arange(3.0)})
     content = file.to_bytes()
     assert ModelFile.from_bytes(content, kind="echo").details == {"a": 1}
-    monkeypatch.setattr("echoapp.formats.model_file.VERSION", 2)
+    monkeypatch.setattr("echoapp.formats.model_file.VERSION", 99)
     newer = file.to_bytes()
     monkeypatch.undo()
     for bad, kind, cause in (
@@ -136,8 +136,14 @@ def test_model_files_refuse_other_kinds_newer_versions_and_damage(monkeypatch):
 
 
 def test_mr_is_told_from_echo(loop_file, mr_folder, write_dicom):
-    assert [is_mr(path) for path in (loop_file, write_dicom("us", PIXELS, Modality="US"))] == [False, False]
-    assert [is_mr(path) for path in (mr_folder, write_dicom("mr", PIXELS, Modality="MR"))] == [True, True]
+    assert [bool(survey(path).studies) for path in (loop_file, write_dicom("us", PIXELS, Modality="US"))] == [
+        False,
+        False,
+    ]
+    assert [bool(survey(path).studies) for path in (mr_folder, write_dicom("mr", PIXELS, Modality="MR"))] == [
+        True,
+        True,
+    ]
 
 
 def test_real_scanner_files(shared):

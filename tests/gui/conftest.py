@@ -1,11 +1,12 @@
 import threading
+import time
 
 import numpy as np
 import pytest
 from PySide6.QtCore import QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QLineEdit
 
 from echoapp.gui import theme
 from echoapp.gui.app import Launcher
@@ -49,11 +50,12 @@ class User:
     def tick(self, box):
         self.click(box, (8, box.height() / 2))
 
-    def drag(self, widget, start, end, button=LEFT, modifier=PLAIN):
-        handle = self.window.windowHandle()
+    def drag(self, widget, start, end, button=LEFT, modifier=PLAIN, pause_ms=0):
+        handle = widget.window().windowHandle()
         QTest.mousePress(handle, button, modifier, self._at(widget, start))
         for point in np.linspace(start, end, 20):
             QTest.mouseEvent(QTest.MouseAction.MouseMove, handle, button, modifier, self._at(widget, point))
+            time.sleep(pause_ms / 1000)
         QTest.mouseRelease(handle, button, modifier, self._at(widget, end))
         self.qtbot.wait(60)
 
@@ -66,6 +68,29 @@ class User:
         )
         QTest.keyClick(self.window.windowHandle(), getattr(Qt.Key, f"Key_{key}"), modifier)
         self.qtbot.wait(60)
+
+    def dialog(self):
+        """The one that is open, or about to be."""
+        self.wait(QApplication.activeModalWidget)
+        return QApplication.activeModalWidget()
+
+    def confirm(self, dialog, text=None):
+        """Type into a dialog's field, if need be, and press Return."""
+        if text is not None:
+            QTest.keyClick(field := dialog.findChild(QLineEdit), Qt.Key.Key_A, Qt.KeyboardModifier.ControlModifier)
+            QTest.keyClicks(field, text)
+        QTest.keyClick(dialog, Qt.Key.Key_Return)
+        self.qtbot.wait(60)
+        if not QApplication.activeModalWidget():
+            self.window.activateWindow()
+            self.wait(self.window.isActiveWindow)
+
+    def settled(self):
+        echo = self.window.echo.echo
+        self.wait(
+            lambda: echo.review and echo.review.proposals and echo.review.proposals.settled and not echo.review.fitting
+        )
+        return echo.review
 
     def drop(self, *paths):
         data = QMimeData()

@@ -4,7 +4,6 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from echoapp.gui.echo.player import frame_at
 from PySide6.QtCore import Qt
 
 from echoapp.api import echo as api
@@ -12,14 +11,7 @@ from echoapp.formats import volumes
 from echoapp.geometry import contour as contours
 from echoapp.gui.app import demo_window
 from echoapp.gui.echo.timeline import frame_state
-
-
-def settled(user):
-    echo = user.window.echo.echo
-    user.wait(
-        lambda: echo.review and echo.review.proposals and echo.review.proposals.settled and not echo.review.fitting
-    )
-    return echo.review
+from echoapp.gui.player import frame_at
 
 
 def go_to(user, frame):
@@ -30,11 +22,11 @@ def go_to(user, frame):
 def test_tracing_undo_and_reopening(user, loop, loop_file):
     user.start()
     user.drop(loop_file)
-    review, space = settled(user), user.window.echo
+    review, space = user.settled(), user.window.echo
     viewer = space.viewer
 
     go_to(user, 2)
-    proposal = settled(user).proposal(2).copy()
+    proposal = user.settled().proposal(2).copy()
     user.press("Return")
     np.testing.assert_array_equal(review.tracings[2].contour_px, proposal)
 
@@ -42,7 +34,7 @@ def test_tracing_undo_and_reopening(user, loop, loop_file):
     user.click(space.steps.trace)
     for point in viewer.to_screen(loop[1][11][[40, 20, 0]]):
         user.click(viewer, point)
-    fitted = settled(user).tracings[11].contour_px
+    fitted = user.settled().tracings[11].contour_px
     assert contours.mean_distance(fitted, loop[1][11]) * loop[0].spacing_mm[0] < 1.5
     np.testing.assert_allclose(fitted[[0, 40]], loop[1][11][[0, 40]], atol=0.6)
 
@@ -59,11 +51,11 @@ def test_tracing_undo_and_reopening(user, loop, loop_file):
     assert 11 not in review.tracings
     user.press("Z", control=True)
 
-    before = settled(user)
+    before = user.settled()
     assert [frame_state(before, frame) for frame in (2, 11, 7)] == ["approved", "traced", "proposed"]
     ef = space.steps.results.ef.text()
     user.start()
-    after = settled(user)
+    after = user.settled()
     assert (after.frame, after.seen, user.window.echo.steps.results.ef.text()) == (11, before.seen, ef)
     np.testing.assert_array_equal(after.tracings[2].contour_px, proposal)
     np.testing.assert_array_equal(after.tracings[11].contour_px, dragged)
@@ -73,10 +65,10 @@ def test_tracing_undo_and_reopening(user, loop, loop_file):
 def test_scrubbing_self_trains_as_the_api_does_and_can_be_reset_and_switched_off(user, loop_file, largest_gap):
     user.start(loop_file)
     space = user.window.echo
-    supervised = settled(user).proposals.contours
+    supervised = user.settled().proposals.contours
     user.drag(space.timeline, (space.timeline.x_of(15), 50), (space.timeline.x_of(0), 50))
     multiprocessing.active_children()[0].kill()
-    review, expected = settled(user), api.segment(loop_file)
+    review, expected = user.settled(), api.segment(loop_file)
     assert review.seen == set(range(16))
     assert "learned from" in {frame_state(review, frame) for frame in range(16)}
     assert largest_gap(review.proposals.contours, expected.contours_px) < 0.1
@@ -84,12 +76,12 @@ def test_scrubbing_self_trains_as_the_api_does_and_can_be_reset_and_switched_off
     assert space.steps.results.ef.text() == f"EF {review.measurement.figures.ef_percent:.0f} %"
 
     user.click(space.steps.reset)
-    assert largest_gap(settled(user).proposals.contours, supervised) < 0.03
+    assert largest_gap(user.settled().proposals.contours, supervised) < 0.03
     user.tick(space.steps.self_train)
     user.press("Space")
     user.wait(lambda: len(review.seen) > 10)
     user.press("Space")
-    assert largest_gap(settled(user).proposals.contours, supervised) < 0.03
+    assert largest_gap(user.settled().proposals.contours, supervised) < 0.03
 
 
 def test_masks_are_imported_and_training_can_be_cancelled(user, traced_folder):
@@ -100,7 +92,7 @@ def test_masks_are_imported_and_training_can_be_cancelled(user, traced_folder):
     assert "at least one frame" in user.window.banner.text.text()
     user.click(space.import_masks)
     user.wait(lambda: space.steps.traced.text() == "2 frames in 2 loops")
-    traced = settled(user).tracings[0].contour_px
+    traced = user.settled().tracings[0].contour_px
 
     user.click(space.steps.train)
     user.wait(lambda: jobs.job.share > 0)
@@ -109,14 +101,14 @@ def test_masks_are_imported_and_training_can_be_cancelled(user, traced_folder):
     user.click(space.steps.train)
     user.wait(lambda: not jobs.job)
     assert space.steps.model.text() == "Trained on 2 frames."
-    np.testing.assert_array_equal(settled(user).tracings[0].contour_px, traced)
+    np.testing.assert_array_equal(user.settled().tracings[0].contour_px, traced)
     user.start()
     assert user.window.echo.echo.trained_on == 2
 
 
 def test_zoom_pan_and_brightness(user, loop_file):
     user.start(loop_file)
-    settled(user)
+    user.settled()
     viewer, point = user.window.echo.viewer, np.array([200.0, 400])
     under = viewer.to_image(point)
     user.wheel(viewer, point, 3)
@@ -139,24 +131,24 @@ def test_beats_and_pairs_can_be_changed_and_undone(user, loop, loop_file, tmp_pa
     volumes.write_cine(other := tmp_path / "other.nii", replace(loop[0], frames=loop[0].frames[:, :, ::-1]))
     user.start(loop_file, other)
     space = user.window.echo
-    results, found = space.steps.results, settled(user).measurement.figures
+    results, found = space.steps.results, user.settled().measurement.figures
     go_to(user, 7)
     user.press("E", control=True)
-    assert settled(user).measurement.figures.es_frame == 7
-    assert settled(user).measurement.figures.ef_percent < found.ef_percent
+    assert user.settled().measurement.figures.es_frame == 7
+    assert user.settled().measurement.figures.ef_percent < found.ef_percent
     user.click(results.beats.toggle)
     user.tick(results.beat_list.boxes[0])
     assert (results.ef.text(), results.reason.text()) == ("EF –", "Every beat is excluded.")
     for _ in range(2):
         user.press("Z", control=True)
-    assert settled(user).measurement.figures.es_frame == found.es_frame
+    assert user.settled().measurement.figures.es_frame == found.es_frame
 
     user.press("Down")
     user.wait(lambda: space.echo.review and space.echo.review.id == 2)
-    settled(user)
+    user.settled()
     space.echo.pair_with(1)
     user.wait(lambda: results.biplane.text().startswith("Biplane EF"))
-    assert space.echo.biplane().ef_percent == pytest.approx(found.ef_percent, abs=4)
+    assert space.echo.study.result.ef_percent == pytest.approx(found.ef_percent, abs=4)
     user.press("Z", control=True)
     assert results.biplane.isHidden()
 
@@ -164,9 +156,9 @@ def test_beats_and_pairs_can_be_changed_and_undone(user, loop, loop_file, tmp_pa
 def test_bad_moved_and_changed_files(user, loop, loop_file, tmp_path):
     path = shutil.copy(loop_file, tmp_path / "<b>loop.nii.gz")
     user.start(path)
-    settled(user)
+    user.settled()
     user.press("Return")
-    settled(user)
+    user.settled()
     project = user.window.session.store.path
     before = project.read_bytes()
     (bad := tmp_path / "cut.nii.gz").write_bytes(path.read_bytes()[:9000])
@@ -180,17 +172,16 @@ def test_bad_moved_and_changed_files(user, loop, loop_file, tmp_path):
     user.wait(lambda: "<b>loop.nii.gz: the pictures have changed" in user.window.banner.text.text())
     assert user.window.echo.echo.review is None
     user.drop(moved)
-    assert list(settled(user).tracings) == [0]
-    assert user.window.echo.list.count() == 1
+    assert list(user.settled().tracings) == [0]
+    assert len(user.window.echo.list.rows) == 1
 
 
-def test_playback_follows_uneven_frame_times(loop):
-    cine = replace(loop[0], frames=loop[0].frames[:3], times_ms=np.array([0, 10, 40.0]))
-    assert [frame_at(cine, elapsed) for elapsed in (0, 9, 10, 39, 59, 61)] == [0, 0, 1, 1, 2, 0]
+def test_playback_follows_uneven_frame_times():
+    assert [frame_at(np.array([0, 10, 40.0]), elapsed) for elapsed in (0, 9, 10, 39, 59, 61)] == [0, 0, 1, 1, 2, 0]
 
 
 def test_the_demo_needs_no_files(user, tmp_path):
     user.launcher.adopt(demo_window(tmp_path))
-    assert settled(user).measurement.figures.ef_percent == pytest.approx(59, abs=8)
-    user.wait(lambda: user.window.echo.list.count() == 4 and user.window.mr.mr.study)
-    assert user.window.mr.mr.study.loaded.study.phases == 5
+    assert user.settled().measurement.figures.ef_percent == pytest.approx(59, abs=8)
+    user.wait(lambda: len(user.window.echo.list.rows) == 4 and user.window.mr.mr.study)
+    assert user.window.mr.mr.study.loaded.study.phases == 12

@@ -5,7 +5,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QOpenGLContext
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QDialogButtonBox
+from PySide6.QtWidgets import QLineEdit, QSpinBox
 
 from echoapp.formats import mr as mr_files
 
@@ -32,7 +32,9 @@ def test_fitting_comparing_and_reopening(user, mr_folder, mr_views, tmp_path):
     mr_files.write_stack(reference := tmp_path / "reference.nii", mr_views[0][1])
     space.mr.use_reference(reference)
     first = fit(user)
-    assert space.controls.results["lv"].text().endswith(" ml")
+    assert space.controls.results.rows[1][1].endswith(" ml")
+    user.click(space.controls.settings_fold.toggle)
+    space.below.setCurrentIndex(1)
     assert space.energy.curve.getData()[1].tolist() == list(first.fit.energy)
 
     choose(space.controls.choices["optimizer"], "annealing")
@@ -57,11 +59,11 @@ def test_fitting_comparing_and_reopening(user, mr_folder, mr_views, tmp_path):
     assert walked.row is None
     assert walked.fit.weights[0] > first.fit.weights[0]
     np.testing.assert_array_equal(walked.fit.weights[1:], first.fit.weights[1:])
-    assert space.controls.results["lv"].isHidden()
+    assert not space.controls.results.rows
 
     user.start()
     space = opened(user)
-    np.testing.assert_array_equal(space.mr.study.fits[0].fit.shape_mm, first.fit.shape_mm)
+    np.testing.assert_array_equal(space.mr.study.runs[0].lead.shape_mm, first.fit.shape_mm)
     user.wait(lambda: len(space.mr.study.errors_mm) == 2)
     assert space.table.rowCount() == 2
 
@@ -91,6 +93,7 @@ def test_without_opengl_the_model_can_still_be_placed_and_fitted(user, mr_folder
     assert space.mr.studies[1].chosen == (0, 1)
     found = fit(user).fit.pose
 
+    user.click(space.controls.settings_fold.toggle)
     user.click(space.controls.place)
     picture = space.panes[0].picture
     user.drag(picture, (100, 100), (108, 100))
@@ -117,14 +120,60 @@ def test_no_heart_gives_a_message_and_no_surfaces(user, mr_views, tmp_path):
 def test_building_a_model(user, label_folder):
     user.start(label_folder / "heart0_gt.nii.gz")
     space = opened(user)
+    user.click(space.controls.model_fold.toggle)
     user.click(space.controls.build)
-    dialog = space.dialog
-    build = dialog.buttons.button(QDialogButtonBox.StandardButton.Ok)
-    dialog.folder.setText(str(label_folder))
-    user.click(build)
+    dialog = user.dialog()
+    dialog.findChild(QLineEdit).setText(str(label_folder))
+    user.click(dialog.ok)
     assert "needs a number" in dialog.problem.text()
-    dialog.labels["lv"].setValue(3)
-    user.click(build)
+    dialog.findChild(QSpinBox, "lv").setValue(3)
+    user.confirm(dialog)
     user.wait(lambda: space.mr.model_version)
     assert space.controls.model.text() == "Built from 5 volumes: LV."
     assert list(fit(user).anatomy.faces) == ["lv"]
+
+
+def test_the_whole_cycle_is_fitted_corrected_approved_and_learned_from(user, mr_cine):
+    user.start(mr_cine)
+    space = opened(user)
+    mr, picture, jobs = space.mr, space.panes[0].picture, user.window.session.jobs
+    user.click(space.controls.cycle)
+    user.wait(lambda: not jobs.job)
+    study, whole = mr.study, mr.study.function(mr.run)
+    assert space.curves.curves["lv"].getData()[1].tolist() == whole.curves_ml["lv"]
+    assert space.bullseye.values == whole.ed_wall_mm
+    user.press("Space")
+    user.wait(lambda: study.phase > 2)
+    user.press("Space")
+    space.go_to(0)
+
+    user.wait(picture.outlines)
+    before = picture.to_screen(picture.outlines()["lv"])[:, 0]
+    grabbed = before[before[:, 0].argmax()]
+    user.drag(picture, grabbed, grabbed - (8, 0))
+    ((place, drawn),) = study.drawn[0].items()
+    assert place.structure == "lv"
+    assert study.function(mr.run).ventricles["lv"].edv_ml < whole.ventricles["lv"].edv_ml
+    user.press("Z", control=True)
+    assert study.function(mr.run) == whole
+    user.press("Z", control=True, shift=True)
+
+    user.press("Return", control=True)
+    user.confirm(user.dialog(), "<b>Reader")
+    approved = mr.studies[1].result
+    assert "Approved by <b>Reader" in space.controls.results.approval.approved.text()
+    space.commands["training"].trigger()
+    user.wait(lambda: mr.studies[1].in_training)
+    space.commands["rebuild"].trigger()
+    user.wait(lambda: mr.model_version)
+    assert mr.model.subjects == 50
+    fit(user)
+    np.testing.assert_array_equal(picture.outlines()["lv"], drawn)
+    assert (mr.studies[1].state, mr.studies[1].result) == ("approved", approved)
+
+    user.start()
+    space = opened(user)
+    assert space.mr.run.id == space.mr.studies[1].approved_run
+    user.press("Right")
+    user.press("D", control=True)
+    assert (space.mr.study.function(space.mr.run).ed_phase, space.mr.studies[1].state) == (1, "corrected")

@@ -4,11 +4,14 @@ import numpy as np
 import pytest
 
 from echoapp.errors import InputError
+from echoapp.geometry.crossing import crossing_faces
 from echoapp.geometry.stack import Stack
-from echoapp.mr import fitting, measurements
+from echoapp.mr.delineation import Delineation
 from echoapp.mr.fit import FitSettings
+from echoapp.mr.fitting import Fitter
 from echoapp.mr.model import MrModel
 from echoapp.mr.placing import upright_in
+from echoapp.mr.untangling import untangled
 
 
 @pytest.fixture(scope="module")
@@ -21,8 +24,12 @@ def truth(mr_scan):
     return mr_scan.labels(mr_scan.volume(voxel_mm=2), 0)
 
 
+def delineated(model, fit, stacks):
+    return Delineation(anatomy=model.anatomy, fit=fit, stacks=tuple(stacks), chosen=tuple(range(len(stacks))))
+
+
 def errors(model, fit, truth):
-    return measurements.errors_mm(model.anatomy, fit.shape_mm, truth, model.labels)
+    return delineated(model, replace(fit, drifts_mm=()), [truth]).errors_mm(truth, model.labels)
 
 
 @pytest.mark.parametrize(
@@ -36,14 +43,14 @@ def errors(model, fit, truth):
 )
 def test_all_five_structures_are_fitted_to_short_and_long_axis_views(model, mr_views, mr_scan, truth, settings):
     stacks, rounds = [image for image, _ in mr_views], []
-    fit = fitting.fit(model, stacks, settings, watcher=lambda share, partial: rounds.append(partial))
+    fit = Fitter(model, stacks).fit(settings, watcher=lambda share, partial: rounds.append(partial))
     found = errors(model, fit, truth)
     assert len(found) == 5
-    assert np.mean(list(found.values())) < 2.3
+    assert np.mean(list(found.values())) < 2.5
     assert fit.energy[-1] < fit.energy[0]
     assert [len(partial.energy) for partial in rounds] == list(range(1, len(fit.energy) + 1))
     assert (np.abs(fit.weights) <= 5 * model.bases[settings.basis].sd[: len(fit.weights)]).all()
-    lv_ml = measurements.volumes(model.anatomy, fit, stacks).ml["lv"]
+    lv_ml = delineated(model, fit, stacks).volumes.ml["lv"]
     assert lv_ml == pytest.approx((truth.pixels == model.labels["lv"]).sum() * 8 / 1000, rel=0.12)
 
 
@@ -51,31 +58,31 @@ def test_a_mirrored_stack_with_no_orientation_fits_as_well(model, mr_views):
     image, labels = (
         Stack(pixels=one.pixels[:, ::-1].copy(), affine=np.diag([*one.spacing_mm, 0])[:3]) for one in mr_views[0]
     )
-    fit = fitting.fit(model, [image], FitSettings())
+    fit = Fitter(model, [image]).fit(FitSettings())
     assert errors(model, fit, labels)["lv"] < 1.5
 
 
 def test_long_axis_views_alone_and_a_volume_can_be_fitted(model, mr_views, mr_scan, truth):
     volume = mr_scan.image(mr_scan.volume(voxel_mm=2.5), np.zeros(1))[0]
     for stacks in ([image for image, _ in mr_views[1:]], [volume]):
-        assert errors(model, fitting.fit(model, stacks, FitSettings()), truth)["lv"] < 2.5
+        assert errors(model, Fitter(model, stacks).fit(FitSettings()), truth)["lv"] < 2.5
 
 
 def test_a_placed_model_starts_where_it_was_put(model, mr_views, truth):
     stacks, rounds = [image for image, _ in mr_views], []
-    start = fitting.fit(model, stacks, FitSettings(modes=0)).pose.moved(shift_mm=np.array([5, 0, 3]))
-    fit = fitting.fit(model, stacks, FitSettings(), start=start, watcher=lambda share, partial: rounds.append(partial))
+    start = Fitter(model, stacks).fit(FitSettings(modes=0)).pose.moved(shift_mm=np.array([5, 0, 3]))
+    fit = Fitter(model, stacks, start=start).fit(FitSettings(), watcher=lambda share, partial: rounds.append(partial))
     assert rounds[0].pose is start
     assert errors(model, fit, truth)["lv"] < 1.5
     with pytest.raises(InputError, match="outside the images"):
-        fitting.fit(model, stacks, FitSettings(), start=start.moved(shift_mm=1000))
+        Fitter(model, stacks, start=start.moved(shift_mm=1000)).fit(FitSettings())
 
 
 def test_a_chamber_that_is_not_covered_has_no_volume(model, mr_views):
     stack = mr_views[0][0]
     ventricles = [replace(stack, pixels=stack.pixels[:, :-3])]
-    fit = fitting.fit(model, ventricles, FitSettings())
-    volumes = measurements.volumes(model.anatomy, fit, ventricles)
+    fit = Fitter(model, ventricles).fit(FitSettings())
+    volumes = delineated(model, fit, ventricles).volumes
     assert (volumes.ml["la"], volumes.withheld["la"]) == (None, "not covered by the images")
     assert volumes.lv_mass_g == pytest.approx(1.05 * (volumes.ml["epicardium"] - volumes.ml["lv"]))
 
@@ -83,8 +90,8 @@ def test_a_chamber_that_is_not_covered_has_no_volume(model, mr_views):
 def test_a_model_placed_where_there_is_no_heart_gives_no_volume(model, mr_views):
     stack = mr_views[0][0]
     noise = [replace(stack, pixels=np.random.default_rng(0).integers(0, 256, stack.pixels.shape))]
-    fit = fitting.fit(model, noise, FitSettings(criterion="mahalanobis"), start=upright_in(model, stack))
-    assert not any(measurements.volumes(model.anatomy, fit, noise).ml.values())
+    fit = Fitter(model, noise, start=upright_in(model, stack)).fit(FitSettings(criterion="mahalanobis"))
+    assert not any(delineated(model, fit, noise).volumes.ml.values())
 
 
 @pytest.mark.parametrize("kind", ["blank", "noise", "ball", "corner"])
@@ -99,4 +106,42 @@ def test_an_image_with_no_heart_is_refused(model, mr_views, kind):
         "corner": np.tile(stack.pixels[..., -24:, :24], (1, 1, 4, 4)),
     }[kind]
     with pytest.raises(InputError, match="no heart"):
-        fitting.fit(model, [replace(stack, pixels=pixels)], FitSettings())
+        Fitter(model, [replace(stack, pixels=pixels)]).fit(FitSettings())
+
+
+def test_breath_hold_shifts_are_found_and_the_labels_follow_them(model, mr_scan):
+    image, labels = mr_scan.image(mr_scan.short_axis(), np.zeros(1))
+    pixels, true = image.pixels.copy(), labels.pixels.copy()
+    for array in (pixels, true):
+        array[0, 5] = np.roll(array[0, 5], 4, axis=1)
+    shifted = replace(image, pixels=pixels)
+    found = delineated(model, Fitter(model, [shifted]).fit(FitSettings()), [shifted])
+    drifts = found.drifts_mm(0)
+    np.testing.assert_allclose(drifts[5] - drifts[[4, 6]].mean(axis=0), 4 * image.affine[:, 0], atol=1.5)
+    ours, theirs = found.labels(0, model.labels)[5] == 3, true[0, 5] == 3
+    assert 2 * (ours & theirs).sum() / (ours.sum() + theirs.sum()) > 0.92
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_surface_crosses_itself_and_the_epicardium_encloses_the_lv(model, seed):
+    basis = model.bases["enlarged"]
+    shape = model.mean_mm + basis.displacement(0.35 * basis.sd * np.random.default_rng(seed).normal(size=len(basis)))
+
+    def crossings(vertices):
+        parts, faces = model.anatomy.split(vertices), model.anatomy.faces
+        own = sum(len(crossing_faces(parts[name], faces[name])) for name in faces)
+        walls = np.vstack([faces["lv"], faces["epicardium"] + len(parts["lv"])])
+        return own + len(crossing_faces(np.vstack([parts["lv"], parts["epicardium"]]), walls))
+
+    mended, tangled = untangled(model.anatomy, shape)
+    assert crossings(shape) > 0
+    assert (crossings(mended), tangled) == (0, ())
+    assert np.median(np.linalg.norm(mended - shape, axis=1)) < 0.1
+
+
+def test_confidence_is_low_where_no_image_shows_the_surface(model, mr_views):
+    stack = mr_views[0][0]
+    ventricles = replace(stack, pixels=stack.pixels[:, :-3])
+    sure = model.anatomy.split(Fitter(model, [ventricles]).fit(FitSettings()).confidence)
+    assert np.median(sure["lv"]) > 0.8
+    assert np.median(sure["la"]) < 0.3

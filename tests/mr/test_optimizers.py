@@ -57,6 +57,20 @@ def test_the_annealing_schedule_is_equation_4():
 def test_a_deformation_sphere_is_equation_2():
     np.testing.assert_allclose(falloff(np.array([0, 25, 50, 80]), 50), [1, 0.5449, 0, 0], atol=1e-4)
     points, rng = np.array([[0.0, 0, 0], [200, 0, 0]]), np.random.default_rng(0)
-    moves = np.linalg.norm([deformed(points, Enlargement(spheres=1), rng) - points for _ in range(500)], axis=-1)
+    moves = np.linalg.norm(
+        [
+            deformed(points, points[None], Enlargement(deformations="random", spheres=1), rng) - points
+            for _ in range(500)
+        ],
+        axis=-1,
+    )
     assert not moves.min(axis=1).any()
     assert (moves.max(axis=1).mean(), moves.max()) == pytest.approx((12.5, 25), abs=1)
+
+
+def test_plausible_deformations_are_large_where_the_subjects_vary():
+    rng = np.random.default_rng(0)
+    points, deviations = rng.uniform(-40, 40, (200, 3)), np.zeros((10, 200, 3))
+    deviations[:, :100, 0] = rng.normal(0, 20, (10, 1))
+    spread = np.std([deformed(points, deviations, Enlargement(), rng) - points for _ in range(50)], axis=0)
+    assert spread[:100, 0].min() > 2 * max(spread[100:].max(), spread[:, 1:].max())

@@ -6,6 +6,14 @@ from echoapp.project.echo_session import EchoSession
 from echoapp.project.echo_store import LoopEntry
 from echoapp.project.echo_studies import EchoStudy
 
+_SHORT = {
+    "four-chamber": "4CH",
+    "two-chamber": "2CH",
+    "single plane": "Chosen",
+    "first view": "View 1",
+    "second view": "View 2",
+}
+
 
 class Worklist(StudyList):
     def __init__(self, echo: EchoSession) -> None:
@@ -31,4 +39,4 @@ def _loop_row(study: EchoStudy, entry: LoopEntry, blind: bool) -> Row:
     role = dict(zip((view.id for view in study.views), study.view_names, strict=True)).get(entry.id, "")
     summary = None if blind else study.summary_of(entry)
     ef = f"EF {summary.ef_percent:.0f} %" if summary and summary.ef_percent else counted(entry.frames, "frame")
-    return Row(entry.id, entry.name, " · ".join(filter(None, (role.capitalize(), ef))), entry.thumbnail, nested=True)
+    return Row(entry.id, entry.name, " · ".join(filter(None, (_SHORT.get(role), ef))), entry.thumbnail, nested=True)

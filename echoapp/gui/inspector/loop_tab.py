@@ -30,6 +30,7 @@ class LoopTab(QWidget):
         )
         self.history = {name: Plot("Iteration", name.replace("_", " ").capitalize()) for name in HISTORY}
         self.history[HISTORY[-1]].setLogMode(y=True)
+        self.history[HISTORY[-1]].getAxis("left").setTicks([[(power, f"1e{power}") for power in range(-8, 1)]])
         self._lines = [plot.line(theme.PROPOSED) for plot in self.history.values()]
         self._note = label(style="muted")
         self.setLayout(column(self.confidence, self._note, row(*self.history.values())))

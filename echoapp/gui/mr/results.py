@@ -17,6 +17,7 @@ class Results(QWidget):
         super().__init__()
         self._mr, self._grid = mr, QGridLayout()
         self._grid.setVerticalSpacing(2)
+        self._grid.setHorizontalSpacing(12)
         self._grid.setColumnStretch(0, 1)
         self.rows: list[tuple[str, str, str]] = []
         self._cells: list[QLabel] = []
