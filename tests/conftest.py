@@ -156,7 +156,7 @@ def cine_as_dicom():
 @pytest.fixture(scope="session")
 def echo_study(scan, cine_as_dicom, tmp_path_factory):
     """A folder with no extensions: both apical views, a parasternal one, and a four-chamber view under stress."""
-    folder, rng = tmp_path_factory.mktemp("echo") / "пациент", np.random.default_rng(2)
+    folder, rng = tmp_path_factory.mktemp("echo") / "пациент", np.random.default_rng(5)
     two = replace(EchoScan.random(rng, view="2CH", heart=scan.heart), clutter_db=-7)
     scans = {"IM1": EchoScan.random_parasternal(rng), "IM2": two, "IM3": scan, "IM4": replace(scan, seed=5)}
     for name, one in scans.items():

@@ -30,16 +30,30 @@ def open_window(
 ) -> None:
     """Open the window. This is what happens when no command is named."""
     from echoapp.gui.app import run
+    from echoapp.gui.mode import Mode
 
-    run(paths or [])
+    run(paths or [], Mode())
 
 
 @app.command()
-def demo() -> None:
-    """Open the window on simulated studies, in a project that is thrown away afterwards."""
+def demo(
+    loop: Annotated[bool, typer.Option("--loop", help="Run by itself, round after round.")] = False,
+    present: Annotated[bool, typer.Option("--present", help="Full screen, with large type.")] = False,
+) -> None:
+    """Tell the whole story on simulated hearts, in a project that is thrown away afterwards."""
     from echoapp.gui.app import run
+    from echoapp.gui.mode import Mode
 
-    run([], demo=True)
+    run([], Mode(demo=True, presenting=present, unattended=loop))
+
+
+@app.command()
+def present(project: Path) -> None:
+    """Show a copy of a project full screen, with nothing that names a patient."""
+    from echoapp.gui.app import run
+    from echoapp.gui.mode import Mode
+
+    run([project], Mode(presenting=True))
 
 
 @app.command()

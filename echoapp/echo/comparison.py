@@ -40,7 +40,7 @@ def difference(one: np.ndarray, other: np.ndarray) -> Difference:
 
 
 def reliability(confidence: np.ndarray, dice: np.ndarray, bins: int = 5) -> np.ndarray:
-    """A row for each band of confidence with frames in it: their mean confidence, the share that are good, their count."""
+    """A row for each band of confidence that has frames: their mean confidence, share that are good, and count."""
     band = np.minimum((confidence * bins).astype(int), bins - 1)
     rows = [
         (confidence[band == b].mean(), (dice[band == b] >= GOOD_DICE).mean(), (band == b).sum())

@@ -8,12 +8,14 @@ from typing import Self
 import cv2
 import numpy as np
 
+from echoapp.echo.burned_in import without_text
 from echoapp.echo.model import Examples
 from echoapp.echo.sector import Sector
 from echoapp.errors import InputError
 from echoapp.formats.echo import read_cine
 from echoapp.formats.files import name_of
 from echoapp.geometry.cine import Cine
+from echoapp.geometry.examination import Examination
 
 _MIN_SIDE = 32
 
@@ -53,6 +55,11 @@ class LoadedLoop:
         spacing = (width_mm, width_mm * height / width) if width_mm else self.own_spacing_mm
         same = spacing == self.cine.spacing_mm or (width_mm and width_mm == width and self.cine.spacing_mm)
         return self if same else replace(self, cine=replace(self.cine, spacing_mm=spacing))
+
+    def anonymous(self) -> Self:
+        """With no text in its pictures, and no header."""
+        cine = replace(self.cine, frames=without_text(self.cine, self.sector), examination=Examination())
+        return replace(self, cine=cine, scans=self.sector.scans(cine))
 
     @property
     def name(self) -> str:

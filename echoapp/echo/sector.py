@@ -50,12 +50,16 @@ class Sector:
         """Every frame's scan."""
         return np.array([self.scan(cine.grey(index)) for index in range(len(cine))])
 
+    def inside(self, shape: tuple[int, int]) -> np.ndarray:
+        """Which pixels of the screen it holds."""
+        return cv2.fillConvexPoly(np.zeros(shape, np.uint8), self.hull_px.astype(np.int32), 1) > 0
+
     def shows_colour_flow(self, cine: Cine) -> bool:
         """Whether the sector holds colours other than one tint that follows brightness, as sepia does."""
         if cine.frames.ndim < 4:
             return False
-        inside = cv2.fillConvexPoly(np.zeros(cine.shape, np.uint8), self.hull_px.astype(np.int32), 1)[::3, ::3] > 0
-        pixels = cine.frames[_sampled_frames(cine), ::3, ::3][:, inside].reshape(-1, 1, 3)
+        inside = self.inside(cine.shape)[::3, ::3]
+        pixels = cine.frames[sampled_frames(cine), ::3, ::3][:, inside].reshape(-1, 1, 3)
         luma, *chroma = cv2.cvtColor(pixels, cv2.COLOR_RGB2YCrCb)[:, 0].astype(int).T
         band = luma // 16
         tint = np.zeros((16, 2))
@@ -77,7 +81,7 @@ class Sector:
         return contour[..., ::-1, :] if self.scale[1] < 0 else contour
 
 
-def _sampled_frames(cine: Cine) -> np.ndarray:
+def sampled_frames(cine: Cine) -> np.ndarray:
     return np.unique(np.linspace(0, len(cine) - 1, 8).astype(int))
 
 
@@ -87,7 +91,7 @@ def _hull_px(cine: Cine) -> np.ndarray:
     Banners and borders are flat, and text and traces are thin: neither survives.
     """
     left, top, right, bottom = cine.region_px or (0, 0, cine.shape[1], cine.shape[0])
-    frames = np.array([cine.grey(index)[top:bottom, left:right] for index in _sampled_frames(cine)])
+    frames = np.array([cine.grey(index)[top:bottom, left:right] for index in sampled_frames(cine)])
     brightest = frames.max(axis=0)
     square = np.ones((3, 3), np.uint8)
     varied = cv2.morphologyEx(brightest, cv2.MORPH_GRADIENT, square) > 0

@@ -57,7 +57,7 @@ def run(folder: Path, plan: EchoPlan, out: Path, progress: Progress) -> None:
 
 
 def _split(patients: list[list[Labelled]], rng: np.random.Generator) -> tuple[list[Labelled], list[Examples]]:
-    """Self-training needs loops. So where a minority of patients have them, those are scored; otherwise a random third."""
+    """Self-training needs loops. Where a minority of patients have them, those are scored; else a random third."""
     held_out = [index for index, own in enumerate(patients) if any(len(one.loop.cine) > 1 for one in own)]
     if not 0 < len(held_out) <= len(patients) / 2:
         held_out = rng.permutation(held_out or len(patients))[: max(len(patients) // 3, 1)].tolist()

@@ -126,7 +126,7 @@ class _Fold:
         return {"row": row, **_columns(fit.settings), "error_mm": float(np.mean(list(errors.values()))), **each}
 
     def _closest(self, shape_mm: np.ndarray, settings: FitSettings) -> Fit:
-        """The best that a basis can do: the pose and weights whose surfaces lie closest to the true ones, with no images."""
+        """The best that a basis can do: the surfaces closest to the true ones, found with no images."""
         model, basis = self._real, self._real.bases[settings.basis]
         pose = best_pose(model.mean_mm, shape_mm)
         modes = basis.modes[: settings.mode_count(len(basis))]

@@ -17,7 +17,7 @@ def is_archive(path: Path) -> bool:
 
 
 def unpack(archive: Path, folder: Path) -> None:
-    """Into a new folder, which appears only once it is whole. `zipfile` keeps every member inside it, and to its size."""
+    """Into a new folder, which appears once it is whole. `zipfile` keeps every member inside it, and to its size."""
     draft = folder.with_name(f".{folder.name}.part")
     with blamed_on(archive), zipfile.ZipFile(archive) as source:
         members = [member for member in source.infolist() if not member.filename.startswith("__MACOSX/")]
@@ -25,7 +25,8 @@ def unpack(archive: Path, folder: Path) -> None:
         too_large = sum(sizes) > min(MAX_UNPACKED, _MAX_RATIO * archive.stat().st_size + 2**26)
         if len(members) > MAX_MEMBERS or too_large or max(sizes, default=0) > 2 * MAX_BYTES:
             raise InputError(
-                f"it is beyond the limit of {MAX_MEMBERS} files, {MAX_UNPACKED >> 30} GiB and {_MAX_RATIO} times its own size"
+                f"it is beyond the limit of {MAX_MEMBERS} files, {MAX_UNPACKED >> 30} GiB "
+                f"and {_MAX_RATIO} times its own size"
             )
         if any(member.flag_bits & 1 for member in members):
             raise InputError("it is locked with a password; unpack it first")

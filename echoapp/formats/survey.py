@@ -65,7 +65,7 @@ def _is_passed_over(file: Path, volumes_are_mr: bool) -> bool:
         return True
     if not folders.is_image(file):
         raise InputError(
-            f"{file}: {'an archive in a folder is not unpacked; open it itself' if suffix_of(file) else 'this is no image'}"
+            f"{file}: {'an archive is unpacked only when opened itself' if suffix_of(file) else 'this is no image'}"
         )
     return False
 
@@ -90,7 +90,7 @@ def _common(files: Sequence[Path]) -> Path:
 
 
 def _one_study(files: Sequence[Path]) -> bool:
-    """Views of one heart lie at angles to each other. Stacks that are all parallel are different patients, or phases."""
+    """Views of one heart lie at angles to each other. Stacks that are all parallel are other patients or phases."""
     from echoapp.formats import volumes
 
     return len({volumes.orientation(file) for file in files}) > len(files) / 2 >= 1

@@ -20,13 +20,15 @@ class Command:
     tip: str
     run: Callable[[], object]
     enabled: Callable[[], object] = lambda: True
+    browses: bool = False
+    """Whether it shows files, as everything in the File menu does."""
 
 
 class Commands:
     """The actions for a table of commands. Bad input during one becomes a message."""
 
     def __init__(self, owner: QWidget, session: Session, table: Mapping[str, Command]) -> None:
-        self.table = table
+        self.table, self._session = table, session
         self._actions = {name: QAction(command.text, owner) for name, command in table.items()}
         for name, command in table.items():
             action = self._actions[name]
@@ -40,7 +42,8 @@ class Commands:
 
     def refresh(self) -> None:
         for name, command in self.table.items():
-            self._actions[name].setEnabled(bool(command.enabled()))
+            barred = self._session.private and (command.browses or command.menu == "File")
+            self._actions[name].setEnabled(not barred and bool(command.enabled()))
 
 
 def with_file(parent: QWidget, title: str, kinds: str, then: Callable[[Path], object]) -> None:

@@ -1,47 +1,72 @@
-"""Starting the window, and moving between projects."""
+"""Starting the window, and moving between projects, the demo and presenting."""
 
+import gc
 import os
 import signal
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import closing, suppress
+from dataclasses import replace
 from functools import partial
+from importlib import import_module
+from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Thread
 
 from platformdirs import user_data_path
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from echoapp.errors import InputError
 from echoapp.formats.files import replacing
-from echoapp.formats.survey import MrSource
 from echoapp.gui import theme
+from echoapp.gui.mode import Mode
+from echoapp.gui.widgets import counted
 from echoapp.gui.window import Window
+from echoapp.project import anonymous_copy
 from echoapp.project.store import SUFFIX, is_project
+
+_PRELOAD_AFTER_MS = 3000
+_PRESENTING_ZOOM = (1.15, 2.0)
+_UNZOOMED = (1200, 680)
+"""The least room that the window needs, with the demo's bar."""
 
 
 class Launcher:
-    """Keeps one window open, and remembers its project for the next start."""
+    """Keeps one window open, and remembers its project and the theme for the next start."""
 
-    def __init__(self, home: Path) -> None:
+    def __init__(self, app: QApplication, home: Path) -> None:
+        self._app, self._scratch = app, TemporaryDirectory(prefix="echoapp-")
         self._usual = [home / f"My project{number}{SUFFIX}" for number in ("", " 2", " 3", " 4")]
-        self._last = home / "last-project"
+        self._last, self._light = home / "last-project", home / "light-theme"
+        self._project: Path | None = None
+        """The user's own, while a copy of it or the demo is shown."""
+        self._throwaway: TemporaryDirectory | None = None
+        self._is_light, self._zoom = self._light.exists(), 1.0
         self.window: Window | None = None
 
-    def start(self, paths: Sequence[Path]) -> Window:
+    def start(self, paths: Sequence[Path], mode: Mode) -> Window:
         """Open the project among `paths`, else the last one, and add the other paths to it."""
-        project = next(filter(is_project, paths), None)
-        window = self._show(project) if project else self._resume()
+        self._project = next(filter(is_project, paths), None)
+        if mode.disposable:
+            if not mode.demo and not self._project:
+                raise InputError(f"{paths[0]}: only a project can be presented")
+            return self._show_disposable(mode)
+        window = self._show(self._project) if self._project else self._resume()
         window.open([path for path in paths if not is_project(path)])
         if all(map(is_project, paths)):
             window.resume()
         return window
 
+    def close(self) -> None:
+        self._replace(None, None)
+        self._scratch.cleanup()
+
     def _resume(self) -> Window:
         """The last project or, if that will not open, the first of the usual ones that will, with the reasons."""
-        last, problems = (
-            Path(os.fsdecode(self._last.read_bytes())) if self._last.exists() else self._usual[0],
-            list[str](),
-        )
+        last = Path(os.fsdecode(self._last.read_bytes())) if self._last.exists() else self._usual[0]
+        problems: list[str] = []
         for project in dict.fromkeys([last, *self._usual]):
             try:
                 if project not in self._usual and not project.exists():
@@ -54,47 +79,120 @@ class Launcher:
                 return window
         raise InputError(problems[0])
 
-    def adopt(self, window: Window) -> None:
-        """Show a window in place of the present one."""
-        window.project_chosen.connect(lambda other: window.session.attempt(lambda: self._show(other)))
-        window.show()
-        if self.window:
-            self.window.close()
-            self.window.deleteLater()
-        self.window = window
-
     def _show(self, project: Path, *, remember: bool = True) -> Window:
-        self.adopt(window := Window(project))
+        window, self._project = self._opened(project, Mode()), project
+        self._replace(window, None)
         if remember:
             window.session.attempt(partial(self._remember, project))
         return window
+
+    def _show_disposable(self, mode: Mode) -> Window:
+        folder = TemporaryDirectory(dir=self._scratch.name)
+        project = Path(folder.name, f"{'Demo' if mode.demo else 'Presentation'}{SUFFIX}")
+        left_out = anonymous_copy.write(self._project, project) if self._project and not mode.demo else 0
+        window = self._opened(project, mode)
+        if mode.demo:
+            from echoapp.gui.demo.tour import Tour
+            from echoapp.phantom.studies import DemoFiles
+
+            Tour(window, DemoFiles(Path(self._scratch.name)))
+        elif self._project:
+            window.session.found_at(self._project)
+            window.resume()
+        if left_out:
+            why = "no ventricle has been recognised there, so text cannot be told from the picture"
+            window.session.messages.append(f"Left out: {counted(left_out, 'loop')}, because {why}.")
+        self._replace(window, folder)
+        return window
+
+    def _opened(self, project: Path, mode: Mode) -> Window:
+        """Built in the size of type that it will have."""
+        screen, before = (self.window.screen() if self.window else self._app.primaryScreen()).size(), self._zoom
+        room = min(screen.width() / _UNZOOMED[0], screen.height() / _UNZOOMED[1])
+        self._zoom = sorted((*_PRESENTING_ZOOM, room))[1] if mode.presenting else 1.0
+        if not self.window or self._zoom != before:
+            theme.apply(self._app, light=self._is_light, zoom=self._zoom)
+        window = Window(project, mode)
+        window.project_chosen.connect(partial(self._later, window, self._show))
+        window.wish.connect(partial(self._later, window, self._grant))
+        return window
+
+    def _later(self, window: Window, act: Callable, argument: object) -> None:
+        """Once the window that asked is through with its event, since it may be replaced."""
+
+        def unless_replaced() -> None:
+            if window is self.window:
+                window.session.attempt(partial(act, argument))
+
+        QTimer.singleShot(0, unless_replaced)
+
+    def _grant(self, wish: str) -> None:
+        assert self.window
+        mode = self.window.mode
+        if wish == "theme":
+            self._switch_theme()
+            return
+        if wish == "present":
+            mode = replace(mode, presenting=not mode.presenting)
+        elif wish == "demo":
+            mode = Mode(demo=not mode.demo, presenting=mode.presenting and self._project is not None)
+        if not self.window.mode.disposable:
+            self.window.remember()
+        if mode.disposable:
+            self._show_disposable(mode)
+        else:
+            (self._show(self._project) if self._project else self._resume()).resume()
+
+    def _switch_theme(self) -> None:
+        self._is_light = not self._is_light
+        theme.apply(self._app, light=self._is_light, zoom=self._zoom)
+        if self._is_light:
+            with replacing(self._light) as draft:
+                draft.touch()
+        else:
+            self._light.unlink(missing_ok=True)
+
+    def _replace(self, window: Window | None, folder: TemporaryDirectory | None) -> None:
+        old, self.window = self.window, window
+        if window:
+            if old and not old.mode.presenting:
+                window.setGeometry(old.geometry())
+            elif old:
+                window.setScreen(old.screen())
+            (window.showFullScreen if window.mode.presenting else window.show)()
+        if old:
+            old.close()
+            old.deleteLater()
+            QTimer.singleShot(1000, gc.collect)
+        if self._throwaway:
+            self._throwaway.cleanup()
+        self._throwaway = folder
 
     def _remember(self, project: Path) -> None:
         with replacing(self._last) as draft:
             draft.write_bytes(os.fsencode(project.resolve()))
 
 
-def demo_window(folder: Path) -> Window:
-    """A window on simulated studies, which arrive one by one as they are written to `folder`."""
-    from echoapp.phantom.studies import DEMO_LOOPS, write_demo_loop, write_demo_study
-
-    window = Window(folder / f"Demo{SUFFIX}", disposable=True)
-    for name in DEMO_LOOPS:
-        window.session.in_thread(partial(write_demo_loop, name, folder), window.echo.imports.add)
-    window.session.in_thread(partial(write_demo_study, folder), lambda path: window.mr.mr.open([MrSource(path)]))
-    return window
-
-
-def run(paths: Sequence[Path], *, demo: bool = False) -> None:
+def application() -> QApplication:
     # pyqtgraph compiles its shaders once, and a second project's window must be able to use them.
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
     app = QApplication(["echoapp"])
-    theme.apply(app)
+    app.setDesktopFileName("echoapp")
+    app.setWindowIcon(QIcon(str(files("echoapp.resources") / "icon.png")))
+    return app
+
+
+def preload() -> None:
+    """What the MR tab needs and may be imported off the main thread, so that opening it pauses the window less."""
+    for module in ("echoapp.project.mr_session", "OpenGL.GL"):
+        with suppress(Exception):  # the tab says why it has no 3D view
+            import_module(module)
+
+
+def run(paths: Sequence[Path], mode: Mode) -> None:
+    app = application()
     signal.signal(signal.SIGINT, lambda *_: app.closeAllWindows())
-    launcher = Launcher(user_data_path("echoapp", appauthor=False))
-    with TemporaryDirectory() as scratch:
-        if demo:
-            launcher.adopt(demo_window(Path(scratch)))
-        else:
-            launcher.start(paths)
+    with closing(Launcher(app, user_data_path("echoapp", appauthor=False))) as launcher:
+        launcher.start(paths, mode)
+        QTimer.singleShot(_PRELOAD_AFTER_MS, Thread(target=preload).start)
         app.exec()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtGui import QImage, QPixmap
 from PySide6.QtWidgets import (
     QCheckBox,
@@ -23,6 +23,7 @@ from echoapp import NOTICE
 from echoapp.errors import InputError
 from echoapp.formats.result import Illustrations, Result
 from echoapp.gui.actions import with_folder
+from echoapp.gui.theme import sized
 from echoapp.gui.widgets import button, column, configured, label, row
 from echoapp.project.export_kinds import KINDS, ExportPlan
 from echoapp.project.jobs import Job
@@ -48,7 +49,7 @@ class Dialog(QDialog):
         layout = column(content, self.problem, buttons)
         layout.setContentsMargins(14, 12, 14, 12)
         self.setLayout(layout)
-        self.setMinimumWidth(460)
+        self.setMinimumWidth(sized(460))
         self.open()
 
     def _attempt(self) -> None:
@@ -77,20 +78,25 @@ class FolderField(QWidget):
 
 
 def ask(parent: QWidget, title: str, question: str, verb: str, then: Callable[[str], object], start: str = "") -> None:
-    answer = QLineEdit(start)
+    answer = configured(QLineEdit(start), toolTip=question)
     answer.selectAll()
     Dialog(parent, title, verb, column(label(question), answer), lambda: then(answer.text()))
     answer.setFocus()
 
 
 def show_text(parent: QWidget, title: str, text: str, *extra: QWidget) -> QDialog:
-    dialog = configured(QDialog(parent), windowTitle=title)
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     view = configured(
         QPlainTextEdit(text, readOnly=True, lineWrapMode=QPlainTextEdit.LineWrapMode.NoWrap), objectName="table"
     )
-    dialog.setLayout(column(*extra, view))
-    dialog.resize(980, 640 if extra else 420)
+    return page(parent, title, column(*extra, view), QSize(980, 640 if extra else 420))
+
+
+def page(parent: QWidget, title: str, content: QLayout, size: QSize) -> QDialog:
+    """A window to read, which blocks nothing."""
+    dialog = configured(QDialog(parent), windowTitle=title)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setLayout(content)
+    dialog.resize(size.boundedTo(parent.screen().availableSize() * 0.95))
     dialog.show()
     return dialog
 
@@ -127,13 +133,24 @@ def ask_to_approve(
 
 def ask_to_export(parent: QWidget, session: Session, study: tuple[str, int] | None) -> None:
     kinds = {
-        key: configured(QCheckBox(title), checked=key in ("report", "table"), objectName=key)
+        key: configured(
+            QCheckBox(title),
+            checked=key in ("report", "table"),
+            objectName=key,
+            toolTip=f"On the command line: --only {key}",
+        )
         for key, title in KINDS.items()
     }
     every = configured(
-        QCheckBox("Every study of the project, not only the open one"), checked=not study, enabled=bool(study)
+        QCheckBox("Every study of the project, not only the open one"),
+        checked=not study,
+        enabled=bool(study),
+        toolTip="Echo studies that are not yet measured are measured first",
     )
-    anonymous = QCheckBox("For research: leave out all that names a patient, and so DICOM")
+    anonymous = configured(
+        QCheckBox("For research: leave out all that names a patient, and so DICOM"),
+        toolTip="Studies get numbers in place of names",
+    )
     folder = FolderField("Choose the folder to export into")
     folder.text.setText(session.store.setting("export.folder", ""))
 

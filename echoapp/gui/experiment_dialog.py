@@ -18,6 +18,18 @@ _ABOUT = {
     "echo": "Error against the number of traced frames and against γ, supervised and self-trained.",
     "mr": "Error by basis, criterion, optimizer and structure, by cross-validation.",
 }
+_FIELDS = {
+    "echo": {
+        "Traced frames": "The sizes of training set to try",
+        "Methods": "dense, patch or both",
+        "Draws": "How many random training sets of each size",
+    },
+    "mr": {
+        "Artificial modes": "The mode counts to try beside the standard basis",
+        "Label numbers": "Each structure's value in the label volumes",
+        "Folds": "Into how many groups the patients are split",
+    },
+}
 
 
 def ask_to_experiment(parent: QWidget, session: Session, modality: str) -> None:
@@ -34,13 +46,13 @@ def ask_to_experiment(parent: QWidget, session: Session, modality: str) -> None:
     form.addRow(
         label(f"{_ABOUT[modality]} It can take an hour. Cancel at any time: run again, it goes on from there.", "muted")
     )
-    titles = ("Traced frames", "Methods", "Draws") if echo else ("Artificial modes", "Label numbers", "Folds")
-    for title, field in zip(
-        ("Labelled folder", "Results", *titles, "Seed"), (folder, out, counts, names, repeats, seed), strict=True
-    ):
-        form.addRow(title, field)
+    form.addRow("Labelled folder", folder)
+    form.addRow("Results", out)
+    titles = list(fields := _FIELDS[modality] | {"Seed": "The same seed gives the same tables"})
+    for title, field in zip(titles, (counts, names, repeats, seed), strict=True):
+        form.addRow(title, configured(field, toolTip=fields[title]))
     if echo:
-        form.addRow(ends_only)
+        form.addRow(configured(ends_only, toolTip="As in CAMUS, whose labels in between are interpolated"))
     else:
         repeats.setSpecialValueText("one for each patient")
 

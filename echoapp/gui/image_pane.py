@@ -8,7 +8,7 @@ from PySide6.QtCore import QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QPolygonF, QWheelEvent
 from PySide6.QtWidgets import QSizePolicy, QToolTip, QWidget
 
-from echoapp.gui import theme
+from echoapp import palette
 
 Button = Qt.MouseButton
 
@@ -34,6 +34,8 @@ class ImagePane(QWidget):
         super().__init__()
         self.placeholder = ""
         """Shown while there is no picture."""
+        self.stamp = ""
+        """Shown in a corner of every picture."""
         self.zoom, self.brightness, self.contrast = 1.0, 0.0, 1.0
         self._pixels: np.ndarray | None = None
         self._image: QImage | None = None
@@ -75,7 +77,7 @@ class ImagePane(QWidget):
     def paint_over(self, painter: QPainter) -> None:
         """Draw over the picture, in screen coordinates."""
 
-    def caption(self, painter: QPainter, text: str, corner: Qt.AlignmentFlag, colour: str = theme.TEXT) -> None:
+    def caption(self, painter: QPainter, text: str, corner: Qt.AlignmentFlag, colour: str = palette.TEXT) -> None:
         """Text on a dark plate, readable over any picture."""
         flags = corner.value | Qt.TextFlag.TextWordWrap.value
         box = painter.boundingRect(QRectF(self.rect()).adjusted(14, 10, -14, -10), flags, text)
@@ -89,7 +91,7 @@ class ImagePane(QWidget):
         with QPainter(self) as painter:
             painter.fillRect(self.rect(), Qt.GlobalColor.black)
             if self._pixels is None:
-                self.caption(painter, self.placeholder, Qt.AlignmentFlag.AlignCenter, theme.MUTED)
+                self.caption(painter, self.placeholder, Qt.AlignmentFlag.AlignCenter, palette.MUTED)
                 return
             self._image = self._image or self._windowed(self._pixels)
             corners = self.to_screen(np.array([(0, 0), self._pixels.shape[1::-1]]) - 0.5)
@@ -97,6 +99,8 @@ class ImagePane(QWidget):
             painter.drawImage(QRectF(QPointF(*corners[0]), QPointF(*corners[1])), self._image)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             self.paint_over(painter)
+            if self.stamp:
+                self.caption(painter, self.stamp, Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignBottom)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         anchor = self.to_image(position(event))

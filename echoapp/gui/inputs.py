@@ -6,6 +6,7 @@ from typing import TypeVar
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QSlider, QSpinBox, QWidget
 
+from echoapp.gui.theme import sized
 from echoapp.gui.widgets import column
 
 Control = TypeVar("Control", bound=QWidget)
@@ -74,5 +75,5 @@ class CheckList(QWidget):
             self.boxes.append(check_box("", self._tip, lambda _: self._on_change([b.isChecked() for b in self.boxes])))
             self._column.addWidget(self.boxes[-1])
         for box, (text, checked) in zip(self.boxes, items, strict=True):
-            box.setText(box.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, 225).replace("&", "&&"))
+            box.setText(box.fontMetrics().elidedText(text, Qt.TextElideMode.ElideMiddle, sized(225)).replace("&", "&&"))
             box.setChecked(checked)

@@ -4,17 +4,19 @@ from pathlib import Path
 
 import pyqtgraph
 from PySide6.QtCore import Qt
+from PySide6.QtGui import QPainter
+from PySide6.QtSvg import QSvgGenerator
 
+from echoapp import palette
 from echoapp.errors import InputError
 from echoapp.formats.files import replacing
-from echoapp.gui import theme
 
-pyqtgraph.setConfigOptions(antialias=True, imageAxisOrder="row-major", foreground=theme.MUTED)
+pyqtgraph.setConfigOptions(antialias=True, imageAxisOrder="row-major", foreground=palette.MUTED)
 
 
 class Plot(pyqtgraph.PlotWidget):
     def __init__(self, bottom: str = "", left: str = "", tip: str = "") -> None:
-        super().__init__(background=theme.BACKGROUND, enableMenu=False)
+        super().__init__(background=palette.BACKGROUND, enableMenu=False)
         self.setMouseEnabled(x=False, y=False)
         self.hideButtons()
         self.setToolTip(tip)
@@ -34,9 +36,15 @@ class Plot(pyqtgraph.PlotWidget):
 
     def save(self, path: Path) -> None:
         """As PNG or SVG, by the suffix."""
-        from pyqtgraph import exporters
-
         with replacing(path) as draft:
-            exporter = (exporters.SVGExporter if path.suffix == ".svg" else exporters.ImageExporter)(self.getPlotItem())
-            if exporter.export(str(draft)) is False:
+            if path.suffix == ".svg":  # pyqtgraph's own exporter cannot read the closed paths that Qt writes
+                drawing = QSvgGenerator()
+                drawing.setFileName(str(draft))
+                drawing.setViewBox(self.rect())
+                with QPainter(drawing) as painter:
+                    written = painter.isActive()
+                    self.render(painter)
+            else:
+                written = self.grab().save(str(draft))
+            if not written:
                 raise InputError("the picture could not be written")

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from typing import TypeVar
 
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QRect, QSize, Qt
-from PySide6.QtGui import QColor, QPainter, QPixmap
+from PySide6.QtGui import QPainter, QPixmap
 from PySide6.QtWidgets import QListView, QStyledItemDelegate, QStyleOptionViewItem, QWidget
 
 from echoapp.formats.result import Result
-from echoapp.gui import theme
 from echoapp.gui.inputs import combo_box
+from echoapp.gui.theme import sized
 from echoapp.gui.widgets import column
 
 T = TypeVar("T")
@@ -58,7 +58,7 @@ class _Painter(QStyledItemDelegate):
         self._owner = owner
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Index) -> QSize:
-        return QSize(100, 60)
+        return QSize(100, sized(60))
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
         row, picture = self._owner.rows[index.row()], QPixmap()
@@ -66,23 +66,28 @@ class _Painter(QStyledItemDelegate):
         painter.save()
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         if index.row() == self._owner.current:
-            painter.fillRect(box, QColor(theme.RAISED))
-            painter.fillRect(QRect(box.left(), box.top(), 3, box.height()), QColor(theme.ACCENT))
+            painter.fillRect(box, option.palette.button())
+            painter.fillRect(QRect(box.left(), box.top(), 3, box.height()), option.palette.highlight())
         picture.loadFromData(row.thumbnail)
         painter.drawPixmap(
-            QRect(box.topLeft(), picture.size().scaled(54, 46, Qt.AspectRatioMode.KeepAspectRatio)).translated(6, 6),
+            QRect(
+                box.topLeft(), picture.size().scaled(sized(54), sized(46), Qt.AspectRatioMode.KeepAspectRatio)
+            ).translated(6, 6),
             picture,
         )
         name, _, more = row.name.partition(" · ")
+        muted, side, pitch = option.palette.placeholderText(), sized(66), sized(17)
         lines = [
-            (name, theme.TEXT),
-            *[(more, theme.MUTED)] * bool(more),
-            (row.state, theme.TRACED if row.approved else theme.MUTED),
+            (name, option.palette.text()),
+            *[(more, muted)] * bool(more),
+            (row.state, option.palette.link() if row.approved else muted),
         ]
         for line, (text, colour) in enumerate(lines):
-            painter.setPen(QColor(colour))
-            shown = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, box.width() - 68)
-            painter.drawText(box.left() + 66, box.center().y() + 13 + 17 * line - 17 * len(lines) // 2, shown)
+            painter.setPen(colour.color())
+            shown = painter.fontMetrics().elidedText(text, Qt.TextElideMode.ElideRight, box.width() - side - 2)
+            painter.drawText(
+                box.left() + side, box.center().y() + sized(13) + pitch * line - pitch * len(lines) // 2, shown
+            )
         painter.restore()
 
 
@@ -103,7 +108,7 @@ class StudyList(QWidget):
         self.view.setSelectionMode(QListView.SelectionMode.NoSelection)
         self.view.pressed.connect(lambda index: on_select(self.rows[index.row()].key))
         self.setLayout(column(self.order, self.view))
-        self.setFixedWidth(240)
+        self.setFixedWidth(sized(240))
 
     @property
     def rows(self) -> Sequence[Row]:

@@ -1,4 +1,4 @@
-"""Colours and the style sheet. Marks that must be told apart differ in lightness as well as hue."""
+"""The look of the controls: dark or light, and how large."""
 
 from importlib.resources import files
 from string import Template
@@ -6,30 +6,59 @@ from string import Template
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
-BACKGROUND = "#14171c"
-PANEL = "#1c2027"
-RAISED = "#2a303a"
-LINE = "#3a424f"
-TEXT = "#e6e9ee"
-MUTED = "#9aa3b0"
-ACCENT = "#2f7fd1"
-PROPOSED = "#56c4f5"
-DOUBTFUL = "#ffb020"
-TRACED = "#3ddc97"
-APPROVED = "#f2f5f8"
+from echoapp import palette
+
+DARK = {
+    "field": palette.BACKGROUND,
+    "panel": palette.PANEL,
+    "raised": palette.RAISED,
+    "line": palette.LINE,
+    "text": palette.TEXT,
+    "muted": palette.MUTED,
+    "disabled": "#667080",
+    "accent": "#2672c4",
+    "link": "#62b2ff",
+    "warning": palette.DOUBTFUL,
+    "good": palette.TRACED,
+    "banner": "#3a2f14",
+    "offer": "#17304a",
+}
+LIGHT = {
+    "field": "#ffffff",
+    "panel": "#f1f3f6",
+    "raised": "#dfe4eb",
+    "line": "#b9c1cc",
+    "text": "#171b21",
+    "muted": "#525c6a",
+    "disabled": "#98a1ad",
+    "accent": "#1f66b3",
+    "link": "#1559a3",
+    "warning": "#8f4b00",
+    "good": "#0a6b3d",
+    "banner": "#ffecc2",
+    "offer": "#d8e9fb",
+}
+_TYPE_PX = {"small": 11, "body": 13, "heading": 14, "caption": 16, "figure": 30}
+_zoom = 1.0
 
 
-def apply(app: QApplication) -> None:
+def sized(px: float) -> int:
+    """A length that has to grow with the type. Widgets take it when they are built."""
+    return round(px * _zoom)
+
+
+def apply(app: QApplication, *, light: bool = False, zoom: float = 1.0) -> None:
+    global _zoom
+    _zoom, colours, role = zoom, LIGHT if light else DARK, QPalette.ColorRole
     app.setStyle("Fusion")
-    palette = QPalette(QColor(RAISED), QColor(PANEL))
-    role = QPalette.ColorRole
-    colours = {role.Base: BACKGROUND, role.Highlight: ACCENT, role.ToolTipBase: RAISED, role.PlaceholderText: MUTED}
-    colours |= dict.fromkeys(
-        (role.WindowText, role.Text, role.ButtonText, role.ToolTipText, role.HighlightedText), TEXT
-    )
-    for part, colour in colours.items():
-        palette.setColor(part, QColor(colour))
-    for part in (role.WindowText, role.Text, role.ButtonText):
-        palette.setColor(QPalette.ColorGroup.Disabled, part, QColor("#667080"))
-    app.setPalette(palette)
-    app.setStyleSheet(Template((files("echoapp.resources") / "style.qss").read_text()).substitute(globals()))
+    scheme = QPalette(QColor(colours["raised"]), QColor(colours["panel"]))
+    writing = (role.WindowText, role.Text, role.ButtonText)
+    parts = {role.Base: "field", role.Highlight: "accent", role.ToolTipBase: "raised", role.PlaceholderText: "muted"}
+    for part, name in (parts | {role.Link: "good"} | dict.fromkeys((*writing, role.ToolTipText), "text")).items():
+        scheme.setColor(part, QColor(colours[name]))
+    scheme.setColor(role.HighlightedText, QColor("white"))
+    for part in writing:
+        scheme.setColor(QPalette.ColorGroup.Disabled, part, QColor(colours["disabled"]))
+    app.setPalette(scheme)
+    sheet = Template((files("echoapp.resources") / "style.qss").read_text())
+    app.setStyleSheet(sheet.substitute(colours, **{f"{name}_px": f"{sized(px)}px" for name, px in _TYPE_PX.items()}))

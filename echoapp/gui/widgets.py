@@ -19,6 +19,7 @@ from PySide6.QtWidgets import (
 )
 
 from echoapp.formats.result import Result
+from echoapp.gui.theme import sized
 from echoapp.project.session import Session
 
 Widget = TypeVar("Widget", bound=QWidget)
@@ -102,7 +103,7 @@ class SidePanel(QScrollArea):
         layout.setContentsMargins(12, 2, 12, 8)
         self.setWidget(holding(layout))
         self.setWidgetResizable(True)
-        self.setFixedWidth(290)
+        self.setFixedWidth(sized(290))
         self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
 

@@ -1,21 +1,23 @@
 """The main window: one open project, its menus, and the workspaces."""
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QFileDialog, QMainWindow, QTabWidget
+from PySide6.QtWidgets import QFileDialog, QMainWindow, QTabWidget, QWidget
 
 from echoapp import NOTICE
 from echoapp.errors import InputError
 from echoapp.formats.survey import Survey
 from echoapp.gui.actions import Command, Commands, with_file, with_folder, with_new_file
-from echoapp.gui.dialogs import ask_to_export, show_text
+from echoapp.gui.dialogs import Dialog, ask_to_export, show_text
 from echoapp.gui.echo.workspace import EchoWorkspace
-from echoapp.gui.widgets import Banner, button, column, holding, label
+from echoapp.gui.help import show_about, show_keys
+from echoapp.gui.mode import Mode
+from echoapp.gui.widgets import Banner, action_button, button, column, holding, label, row
 from echoapp.project.importing import Importer
 from echoapp.project.session import Session
 from echoapp.project.store import SUFFIX, is_project
@@ -24,7 +26,7 @@ if TYPE_CHECKING:
     from echoapp.gui.mr.workspace import MrWorkspace
 
 _MR_TAB = 1
-_MENUS = ("File", "Edit", "View", "Model", "Research")
+_MENUS = ("File", "Edit", "View", "Model", "Research", "Help")
 _POLL_MS = 20
 _MESSAGES_SHOWN = 4
 
@@ -33,9 +35,14 @@ class Window(QMainWindow):
     project_chosen = Signal(Path)
     """The user wants another project, which gets a window of its own."""
 
-    def __init__(self, project: Path, *, disposable: bool = False) -> None:
+    wish = Signal(str)
+    """One that concerns more than this window: `theme`, `present`, `demo` or `reset`."""
+
+    def __init__(self, project: Path, mode: Mode) -> None:
         super().__init__()
+        self.mode = mode
         self.session = Session(project)
+        self.session.private = mode.presenting
         self.importer = Importer(self.session)
         self.echo = EchoWorkspace(self.session, self.importer)
         self.tabs = QTabWidget(documentMode=True)
@@ -47,12 +54,15 @@ class Window(QMainWindow):
         self.tabs.currentChanged.connect(self._fill_menus)
         self.banner = Banner("banner", button("Dismiss", "Hide these messages", self._dismiss))
         self.commands = Commands(self, self.session, self._command_table())
+        self.story: Commands | None = None
+        """The demo's commands, whose keys go before any others."""
         self._menus = {name: self.menuBar().addMenu(f"&{name}") for name in _MENUS}
-        layout = column(self.banner, self.tabs)
-        layout.setSpacing(0)
-        self.setCentralWidget(holding(layout))
-        kept = "Simulated images. Nothing here is kept." if disposable else f"Every change is saved in {project.name}"
-        for text, permanent in ((kept, False), (NOTICE, True)):
+        self.present = action_button(self.commands["present"], style="link")
+        self.tabs.setCornerWidget(holding(row(self.present, label("  "))))
+        self.rows = column(self.banner, self.tabs)
+        self.rows.setSpacing(0)
+        self.setCentralWidget(holding(self.rows))
+        for text, permanent in ((mode.note(project), False), (NOTICE, True)):
             note = label(text, "muted")
             note.setWordWrap(False)
             (self.statusBar().addPermanentWidget if permanent else self.statusBar().addWidget)(note)
@@ -60,12 +70,17 @@ class Window(QMainWindow):
         self._importing.setWordWrap(False)
         self.statusBar().addWidget(self._importing)
         self.setWindowTitle(f"{project.stem} – echoapp")
-        self.setAcceptDrops(True)
+        self.setAcceptDrops(not mode.presenting)
         self.resize(QSize(1360, 840).boundedTo(self.screen().availableSize()))
         self._drawn = -1
         self._timer = QTimer(self, interval=_POLL_MS)
         self._timer.timeout.connect(self._poll)
         self._timer.start()
+        self._fill_menus()
+
+    def add_story(self, bar: QWidget, commands: Commands) -> None:
+        self.story = commands
+        self.rows.insertWidget(0, bar)
         self._fill_menus()
 
     @cached_property
@@ -85,6 +100,11 @@ class Window(QMainWindow):
         """Go to the workspace that was in front when the project was closed."""
         self.tabs.setCurrentIndex(self.session.store.setting("tab", 0))
 
+    def remember(self) -> None:
+        """Store what is on screen, for `resume`."""
+        self.session.store.set_setting("tab", self.tabs.currentIndex())
+        self.echo.echo.remember_view()
+
     def open(self, paths: Sequence[Path]) -> None:
         """Open a project, or add images, folders and archives to this one."""
         if projects := [path for path in paths if is_project(path)]:
@@ -101,7 +121,7 @@ class Window(QMainWindow):
     def closeEvent(self, event: QCloseEvent) -> None:
         if self._timer.isActive():
             self._timer.stop()
-            self.session.attempt(lambda: self.session.store.set_setting("tab", self.tabs.currentIndex()))
+            self.session.attempt(self.remember)
             self.workspace.pause()
             self.echo.shut()
             self.session.close()
@@ -141,12 +161,19 @@ class Window(QMainWindow):
         def idle() -> bool:
             return self.session.jobs.job is None
 
+        def present() -> None:
+            if self.mode.presenting and not self.mode.demo:
+                warning = column(label("Patients' names will show again. Changes made while presenting are dropped."))
+                Dialog(self, "Stop presenting", "Stop", warning, lambda: self.wish.emit("present"))
+            else:
+                self.wish.emit("present")
+
         def new_project(path: Path) -> None:
             if path.exists():
                 raise InputError(f"{path}: a project is never overwritten. Choose another name.")
             self.project_chosen.emit(path)
 
-        return {
+        table = {
             "open": Command("File", "Open…", "Ctrl+O", "Add images to this project", open_files),
             "open_folder": Command("File", "Open folder…", "Ctrl+Shift+O", "Add every image in a folder", open_folder),
             "new_project": Command(
@@ -162,23 +189,61 @@ class Window(QMainWindow):
                 "File", "Export results…", "Ctrl+S", "Reports, tables, masks, DICOM and more", export, idle
             ),
             "experiment": Command(
-                "Research", "Run the paper's experiment…", "", "On a labelled folder", experiment, idle
+                "Research", "Run the paper's experiment…", "", "On a labelled folder", experiment, idle, browses=True
             ),
             "undo": Command("Edit", "Undo", "Ctrl+Z", "Take back the last edit", history.undo, lambda: history.done),
             "redo": Command(
                 "Edit", "Redo", "Ctrl+Shift+Z; Ctrl+Y", "Make it again", history.redo, lambda: history.undone
             ),
+            "theme": Command(
+                "View", "Light or dark", "Ctrl+L", "Pictures and plots stay dark", partial(self.wish.emit, "theme")
+            ),
+            "present": Command(
+                "View",
+                "Stop presenting" if self.mode.presenting else "Present",
+                "F5",
+                "Full screen and large type, on a copy that names no patient",
+                present,
+                lambda: self.mode.disposable or idle(),
+            ),
+            "reset": Command(
+                "Edit", "Start again", "Home", "Drop every change since the start", partial(self.wish.emit, "reset")
+            ),
+            "keys": Command(
+                "Help",
+                "Keys and mouse",
+                "F1",
+                "Every shortcut of this workspace",
+                lambda: show_keys(self, self._tables()),
+            ),
+            "demo": Command(
+                "Help",
+                "Leave the demo" if self.mode.demo else "Take the tour",
+                "",
+                "Three minutes on simulated hearts",
+                partial(self.wish.emit, "demo"),
+                lambda: self.mode.disposable or idle(),
+            ),
+            "about": Command("Help", "About", "", "The version, and what it is built with", partial(show_about, self)),
             "quit": Command("", "Quit", "Ctrl+Q", "Everything is already saved", self.close),
         }
+        return {name: command for name, command in table.items() if name != "reset" or self.mode.disposable}
+
+    def _tables(self) -> list[Commands]:
+        return [commands for commands in (self.story, self.commands, self.workspace.commands) if commands]
 
     def _fill_menus(self) -> None:
         """Only the workspace in front has its commands in the menus, and so only its keys work."""
         self.echo.pause()
+        taken = [key for name in self.story.table for key in self.story[name].shortcuts()] if self.story else []
         for title, menu in self._menus.items():
             for action in menu.actions():
                 menu.removeAction(action)
-            for commands in (self.commands, self.workspace.commands):
-                menu.addActions([commands[name] for name, command in commands.table.items() if command.menu == title])
+            for commands in self._tables():
+                for name, command in commands.table.items():
+                    clashes = commands is not self.story and commands[name].shortcut() in taken
+                    if command.menu == title and not clashes:
+                        menu.addAction(commands[name])
                 menu.addSeparator()
         self._menus["File"].addAction(self.commands["quit"])
         self.session.changed()

@@ -6,6 +6,7 @@ from PySide6.QtWidgets import QWidget
 
 from echoapp.gui.image_pane import ImagePane
 from echoapp.gui.inputs import slider
+from echoapp.gui.theme import sized
 from echoapp.gui.widgets import label, row
 
 _TICKS = 20
@@ -19,7 +20,7 @@ class WindowSliders(QWidget):
         self._contrast = slider("Contrast; or drag the picture sideways with the right button", self._apply)
         for control in (self._brightness, self._contrast):
             control.setRange(-_TICKS, _TICKS)
-            control.setMaximumWidth(80)
+            control.setMaximumWidth(sized(80))
         self.setLayout(row(label("☀", "muted"), self._brightness, label("◐", "muted"), self._contrast))
         pane.windowed.connect(self._follow)
 

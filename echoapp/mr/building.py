@@ -33,7 +33,7 @@ def shape_model(
     seed: int,
     progress: Progress = silent,
 ) -> tuple[MrModel, np.ndarray]:
-    """A model around a network with these `weights`, and each subject's shape. With none, labels stand in for images."""
+    """A model around a network's `weights`, and each subject's shape. With none, labels stand in for images."""
     anatomy, shapes, mirrored = corresponding_shapes([one.labelled for one in subjects], labels, part(progress, 0, 0.9))
     mean, poses = aligned_mean(shapes, mirrored, shapes[mirrored.index(False) if False in mirrored else 0])
     aligned = np.array([pose.inverse()(shape) for pose, shape in zip(poses, shapes, strict=True)])

@@ -79,7 +79,7 @@ def following(
 
 
 def _end_at(vertices: np.ndarray, stack: Stack, plane: int, *, present: bool) -> None:
-    """Stretch or squeeze a surface's nearer end across the slices, so that it ends half a gap past or short of a plane."""
+    """Stretch or squeeze a surface's nearer end across the slices, to end half a gap past or short of a plane."""
     depth = stack.to_voxels(vertices)[:, 2]
     way = 1 if plane > (depth.min() + depth.max()) / 2 else -1
     depth, target = way * depth, way * plane + (0.5 if present else -0.5)

@@ -10,7 +10,7 @@ from echoapp.mr.fit import Fit
 from echoapp.mr.model import MrModel
 
 _KEPT_HARMONICS, _LAST_HARMONIC = 5, 11
-"""A heart's motion lies in the first few harmonics of its beat. Those are kept whole, so end-systole is not flattened."""
+"""A heart's motion lies in the first few harmonics of its beat. They are kept whole, so end-systole stays deep."""
 
 
 def smoothed(model: MrModel, fits: Sequence[Fit]) -> list[Fit]:

@@ -22,7 +22,7 @@ _TOLERANCE_MM, _WELL_SEEN = 3.0, 0.2
 
 
 class Reader:
-    """Gives the evidence in a study's stacks, phase after phase. It looks for the heart only in the first that it gets."""
+    """Gives the evidence in a study's stacks, phase after phase. It looks for the heart only in the first."""
 
     def __init__(self, model: MrModel) -> None:
         self._model, self._boxes = model, dict[int, tuple[slice, slice]]()
@@ -74,7 +74,7 @@ def overlaps(anatomy: Anatomy, shape_mm: np.ndarray, found: Sequence[Stack]) -> 
 
 
 def vertex_confidence(anatomy: Anatomy, shape_mm: np.ndarray, found: Sequence[Stack]) -> np.ndarray:
-    """The evidence's probability that 3 mm inwards is inside and 3 mm outwards is not. What no image shows gets none."""
+    """The evidence's probability that 3 mm inwards is inside and 3 mm outwards is not. It is 0 outside the images."""
     normals, confidence = anatomy.normals(shape_mm), []
     for layer, (name, part) in enumerate(anatomy.parts.items()):
         sums = np.zeros((part.stop - part.start, 2))

@@ -16,7 +16,7 @@ from echoapp.progress import Progress, part
 
 _STEPS_EACH, _MAX_STEPS = 100, 1500
 _NETWORK_WORTH = 2
-"""In added phases. The tuned weights are averaged with the model's own accordingly, since its images are not at hand."""
+"""In added phases. The tuned weights are averaged with the model's own accordingly, as its images are not kept."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -20,7 +20,6 @@ TISSUES: Mapping[str, int] = {
 STRUCTURES = {"lv": ("lv",), "rv": ("rv",), "la": ("la",), "ra": ("ra",), "epicardium": ("myo", "lv")}
 """Each surface, with the labels that it encloses."""
 TITLES = {"lv": "LV", "rv": "RV", "la": "LA", "ra": "RA", "epicardium": "Epicardium"}
-COLOURS = {"lv": "#ff6b57", "rv": "#56b4e9", "la": "#f0e442", "ra": "#cc79a7", "epicardium": "#3ddc97"}
 
 
 def parse_label_map(text: str) -> dict[str, int]:

@@ -1,8 +1,8 @@
 """Adding loops and masks to the echo workspace."""
 
 import filecmp
-from dataclasses import replace
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 

@@ -21,7 +21,8 @@ _MIN_PRESENCE_SHOWN = 0.05
 
 
 def read_entry(entry: LoopEntry, near: Sequence[Path]) -> LoadedLoop:
-    return found_again(entry.path, entry.digest, LoadedLoop.read, near)
+    loop = found_again(entry, LoadedLoop.read, near)
+    return loop.anonymous() if entry.anonymous else loop
 
 
 @dataclass(kw_only=True, eq=False)

@@ -68,7 +68,6 @@ class EchoSession:
         return self.selected in self.loops and self.loops[self.selected].approved is not None
 
     def close(self) -> None:
-        self.session.attempt(self._remember_view)
         self.session.attempt(self._leave)
         self._contouring.close()
 
@@ -101,7 +100,7 @@ class EchoSession:
 
         def first_frame() -> Cine | None:
             with suppress(InputError):
-                return None if is_volume(path) else read_cine(path, 1)
+                return None if is_volume(path) or self.session.store.anonymous else read_cine(path, 1)
             return None
 
         def show(cine: Cine | None) -> None:
@@ -291,12 +290,12 @@ class EchoSession:
         self._has_subject, self.preview, entry = False, None, self.loops[loop]
         self.restore()
         self.show(frame)
-        if (loaded.path.resolve(), loaded.cine.examination.title) != (entry.path, entry.examination.title):
+        if loaded.path.resolve() != entry.path or (loaded.cine.examination.title and not entry.examination.title):
             self.store.add_loop(loaded)
             self.reload()
-        self._remember_view()
+        self.remember_view()
 
-    def _remember_view(self) -> None:
+    def remember_view(self) -> None:
         if self.review:
             self.session.store.set_setting("echo.view", (self.review.id, self.review.frame))
 

@@ -86,6 +86,7 @@ class LoopEntry:
     locked: bool
     summary: Summary | None
     approved: Result | None
+    anonymous: bool
 
     @property
     def patient(self) -> str:
@@ -103,14 +104,14 @@ class EchoStore:
             "SELECT loops.*, result, (SELECT count(*) FROM contours WHERE loop = loops.id) AS traced "
             "FROM loops LEFT JOIN approvals ON approval = approvals.id WHERE NOT removed ORDER BY loops.id"
         )
-        self._known = {(key := tuple(row)): self._known.get(key) or _entry(row) for row in rows}
+        self._known = {(key := tuple(row)): self._known.get(key) or _entry(row, self._store.anonymous) for row in rows}
         return {entry.id: entry for entry in self._known.values()}
 
     def add_loop(self, loop: LoadedLoop) -> int:
         """Add a loop, or point the one with the same pixels at this file."""
         self._store.change(
-            "INSERT INTO loops (name, path, digest, study, frames, thumbnail, examination) VALUES (?, ?, ?, ?, ?, ?, ?) "
-            "ON CONFLICT (digest) DO UPDATE "
+            "INSERT INTO loops (name, path, digest, study, frames, thumbnail, examination) "
+            "VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (digest) DO UPDATE "
             "SET path = excluded.path, removed = 0, examination = coalesce(examination, excluded.examination)",
             loop.name,
             os.fsencode(loop.path.resolve()),
@@ -221,7 +222,7 @@ def _write_prepared(connection: sqlite3.Connection, loop: int, prepared: Prepare
     connection.execute("REPLACE INTO proposals VALUES (?, ?, ?, ?)", (loop, prepared.inputs, blob, prepared.model))
 
 
-def _entry(row: sqlite3.Row) -> LoopEntry:
+def _entry(row: sqlite3.Row, anonymous: bool) -> LoopEntry:
     return LoopEntry(
         **{
             name: row[name]
@@ -231,6 +232,7 @@ def _entry(row: sqlite3.Row) -> LoopEntry:
         examination=Examination(**json.loads(row["examination"] or "{}")),
         beats=None if row["beats"] is None else [Beat(*beat) for beat in json.loads(row["beats"])],
         locked=bool(row["locked"]),
+        anonymous=anonymous,
         summary=row["summary"] and Summary(*json.loads(row["summary"])),
         approved=row["result"] and Result.unpacked(json.loads(row["result"])),
     )

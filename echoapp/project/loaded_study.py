@@ -1,7 +1,7 @@
 """An MR study as read from disk, with all that follows from its pixels."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -10,6 +10,7 @@ import numpy as np
 
 from echoapp.formats.files import name_of
 from echoapp.formats.mr import read_study
+from echoapp.geometry.examination import Examination
 from echoapp.geometry.study import Study
 
 
@@ -31,6 +32,14 @@ class LoadedStudy:
             digest.update((stack.affine.round(2) + 0.0).tobytes())
         white = tuple(max(float(np.percentile(stack.pixels[0, :, ::2, ::2], 99.5)), 1e-9) for stack in study.stacks)
         return cls(path, study, uid, digest.hexdigest(), white)
+
+    def anonymous(self, chosen: tuple[int, ...]) -> Self:
+        """With no names. Series that are neither cine nor `chosen` may show a face or a report, so they are blank."""
+        stacks = tuple(
+            replace(stack, name=f"Series {index + 1}", pixels=stack.pixels * (index in {*chosen, *self.study.chosen}))
+            for index, stack in enumerate(self.study.stacks)
+        )
+        return replace(self, study=replace(self.study, stacks=stacks, notes=(), examination=Examination()))
 
     @property
     def name(self) -> str:

@@ -21,6 +21,13 @@ class _Digested(Protocol):
     def digest(self) -> str: ...
 
 
+class _Entry(_Digested, Protocol):
+    @property
+    def path(self) -> Path: ...
+    @property
+    def anonymous(self) -> bool: ...
+
+
 Loaded = TypeVar("Loaded", bound=_Digested)
 
 
@@ -57,11 +64,20 @@ def is_removable(path: Path) -> bool:
     return marked or any(map(place.is_relative_to, _REMOVABLE_ROOTS))
 
 
-def found_again(path: Path, digest: str, read: Callable[[Path], Loaded], near: Sequence[Path]) -> Loaded:
+def found_again(entry: _Entry, read: Callable[[Path], Loaded], near: Sequence[Path]) -> Loaded:
     """Read images that a project refers to, making sure that they are the ones that its work was done on.
 
     If they are gone, the last parts of their path are tried below and above each of the places `near`.
     """
+    try:
+        return _found(entry.path, entry.digest, read, near)
+    except InputError as error:
+        if entry.anonymous:
+            raise InputError("These images are gone, changed or damaged. The project itself says which.") from error
+        raise
+
+
+def _found(path: Path, digest: str, read: Callable[[Path], Loaded], near: Sequence[Path]) -> Loaded:
     if _exists(path):
         if (loaded := read(path)).digest != digest:
             raise InputError(

@@ -26,7 +26,8 @@ _UNITS = {"EDV": "ml", "ESV": "ml", "stroke volume": "ml", "EF": "%"}
 
 
 def read_entry(entry: StudyEntry, near: Sequence[Path]) -> LoadedStudy:
-    return found_again(entry.path, entry.digest, partial(LoadedStudy.read, uid=entry.uid), near)
+    study = found_again(entry, partial(LoadedStudy.read, uid=entry.uid), near)
+    return study.anonymous(entry.chosen) if entry.anonymous else study
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -84,7 +85,7 @@ class OpenStudy:
         self._functions.clear()
 
     def main_run(self, entry: StudyEntry) -> Run | None:
-        """The one that the study's result comes from: as approved, else the latest of the whole cycle, else the latest."""
+        """Where the study's result comes from: as approved, else the latest of the whole cycle, else the latest."""
         return max(self.runs, key=lambda run: (run.id == entry.approved_run, len(run.fits), run.id), default=None)
 
     def key_phases(self, run: Run) -> list[Delineation]:

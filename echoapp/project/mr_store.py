@@ -40,6 +40,7 @@ class StudyEntry:
     """As approved, or else of the latest fit."""
     approved_run: int | None
     in_training: bool
+    anonymous: bool
 
     @property
     def title(self) -> str:
@@ -81,14 +82,15 @@ class MrStore:
             "s.id IN (SELECT study FROM mr_training) AS in_training "
             "FROM mr_studies AS s LEFT JOIN approvals ON approval = approvals.id WHERE NOT removed ORDER BY s.id"
         )
-        return {row["id"]: _entry(row) for row in rows}
+        return {row["id"]: _entry(row, self._store.anonymous) for row in rows}
 
     def add_study(self, loaded: LoadedStudy, reference: Path | None = None) -> int:
         """Add a study, or point the one with the same pixels at this path."""
         self._store.change(
             "INSERT INTO mr_studies (name, path, uid, digest, thumbnail, chosen, reference, examination) "
             "VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (digest) DO UPDATE SET path = excluded.path, removed = 0, "
-            "uid = excluded.uid, examination = excluded.examination, reference = coalesce(excluded.reference, reference)",
+            "uid = excluded.uid, examination = excluded.examination, "
+            "reference = coalesce(excluded.reference, reference)",
             loaded.name,
             os.fsencode(loaded.path.resolve()),
             loaded.uid,
@@ -187,7 +189,7 @@ class MrStore:
         return {row["study"]: row["arrays"] for row in rows}
 
 
-def _entry(row: sqlite3.Row) -> StudyEntry:
+def _entry(row: sqlite3.Row, anonymous: bool) -> StudyEntry:
     return StudyEntry(
         **{name: row[name] for name in ("id", "name", "uid", "digest", "thumbnail", "fits", "drawn", "approved_run")},
         path=Path(os.fsdecode(row["path"])),
@@ -197,6 +199,7 @@ def _entry(row: sqlite3.Row) -> StudyEntry:
         ends=(row["ed"], row["es"]),
         result=row["result"] and Result.unpacked(json.loads(row["result"])),
         in_training=bool(row["in_training"]),
+        anonymous=anonymous,
     )
 
 

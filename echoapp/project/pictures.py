@@ -5,17 +5,17 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from echoapp import palette
 from echoapp.formats.result import Illustrations
 from echoapp.geometry import contour as contours
 from echoapp.mr.corrections import Place
 from echoapp.mr.delineation import Delineation
 from echoapp.mr.function import Function
-from echoapp.mr.structures import COLOURS, TITLES
+from echoapp.mr.structures import TITLES
 from echoapp.project.echo_review import Review
 from echoapp.project.loaded_study import LoadedStudy
 
 _SIDE, _FIELD_MM = 480, 190
-_BY_PERSON, _BY_MODEL = "#3ddc97", "#56c4f5"
 
 
 def echo_picture(review: Review, frame: int) -> np.ndarray:
@@ -27,7 +27,9 @@ def echo_picture(review: Review, frame: int) -> np.ndarray:
     picture *= cv2.fillConvexPoly(np.zeros_like(picture), (hull * scale + shift).astype(np.int32), (1, 1, 1))
     if (contour := review.contour(frame)) is not None:
         _draw(
-            picture, [contours.smoothed(contour) * scale + shift], _BY_PERSON if frame in review.tracings else _BY_MODEL
+            picture,
+            [contours.smoothed(contour) * scale + shift],
+            palette.TRACED if frame in review.tracings else palette.PROPOSED,
         )
     return picture
 
@@ -56,7 +58,7 @@ def mr_picture(loaded: LoadedStudy, found: Delineation, index: int, centre_mm: n
         cv2.warpAffine(loaded.shown(index, stack.pixels[0, plane]), warp, (_SIDE, _SIDE), flags=cv2.INTER_CUBIC)
     )
     for name in reversed(list(found.anatomy.faces)):
-        _draw(picture, found.outline(Place(index, plane, name)) * scale + shift, COLOURS[name])
+        _draw(picture, found.outline(Place(index, plane, name)) * scale + shift, palette.STRUCTURES[name])
     return picture
 
 

@@ -20,7 +20,7 @@ Rows = list[dict]
 
 
 def compared(review: Review, one: ContourSet, other: ContourSet) -> Rows:
-    """For each frame that both have. Distances are in millimetres and volumes in millilitres; without a scale, in pixels."""
+    """For each frame that both have. Distances are in mm and volumes in ml; without a scale, in pixels."""
     size, rows = np.array(review.loop.cine.pixel_size), []
     for frame in sorted(one.contours_px.keys() & other.contours_px.keys()):
         pair = [each.contours_px[frame] * size for each in (one, other)]

@@ -36,6 +36,8 @@ class Session:
         """The name that contours and approvals are recorded under."""
         self.places = [path]
         """Where images were found lately, and moved ones may be."""
+        self.private = False
+        """Whether others are watching, so that no file may be browsed for or written."""
         self.history = History()
         self.jobs = JobRunner()
         self.revision = 0
@@ -109,7 +111,7 @@ class Session:
 
 
 def _locked(path: Path) -> BaseFileLock:
-    """Two windows on one project would overwrite each other's edits. Where no lock can be written, no edit can either."""
+    """Two windows on one project would overwrite each other's edits. Where no lock can be written, no edit can."""
     lock = FileLock(path.with_name(f".{path.name}.lock"), blocking=False)
     with suppress(OSError):
         try:

@@ -3,7 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from datetime import UTC, datetime
 from importlib.resources import files
 from pathlib import Path
@@ -54,9 +54,16 @@ class Store:
             except Exception:
                 self.close()
                 raise
+        self.anonymous: bool = self.setting("anonymous", False)
+        """Whether it is a copy for presenting, in which nothing may name a patient."""
 
     def close(self) -> None:
         self._connection.close()
+
+    def copy(self, path: Path) -> "Store":
+        with self._explained(), closing(sqlite3.connect(path)) as other:
+            self._connection.backup(other)
+        return Store(path)
 
     def query(self, sql: str, *values: object) -> list[sqlite3.Row]:
         with self._explained():

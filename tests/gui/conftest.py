@@ -8,8 +8,8 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QLineEdit
 
-from echoapp.gui import theme
 from echoapp.gui.app import Launcher
+from echoapp.gui.mode import Mode
 
 LEFT, PLAIN = Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier
 QApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
@@ -19,17 +19,17 @@ class User:
     """Works the real window. Mouse and key events enter at the window, as a screen's do."""
 
     def __init__(self, qtbot, home):
-        self.qtbot, self.launcher = qtbot, Launcher(home)
+        self.qtbot, self.home, self.launcher = qtbot, home, Launcher(QApplication.instance(), home)
 
     @property
     def window(self):
         return self.launcher.window
 
-    def start(self, *paths):
+    def start(self, *paths, **mode):
         """Close any window, and start the program again."""
         if self.window:
             self.window.close()
-        self.launcher.start(paths)
+        self.launcher.start(paths, Mode(**mode))
         self.qtbot.waitExposed(self.window)
         self.window.activateWindow()
         self.wait(self.window.isActiveWindow)
@@ -101,10 +101,8 @@ class User:
 
 @pytest.fixture
 def user(qapp, qtbot, tmp_path):
-    theme.apply(qapp)
     threads, user = set(threading.enumerate()), User(qtbot, tmp_path / "home")
     yield user
-    user.window.close()
-    user.window.deleteLater()
+    user.launcher.close()
     qtbot.wait(10)
     assert set(threading.enumerate()) <= threads

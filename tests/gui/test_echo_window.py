@@ -9,7 +9,6 @@ from PySide6.QtCore import Qt
 from echoapp.api import echo as api
 from echoapp.formats import volumes
 from echoapp.geometry import contour as contours
-from echoapp.gui.app import demo_window
 from echoapp.gui.echo.timeline import frame_state
 from echoapp.gui.player import frame_at
 
@@ -178,10 +177,3 @@ def test_bad_moved_and_changed_files(user, loop, loop_file, tmp_path):
 
 def test_playback_follows_uneven_frame_times():
     assert [frame_at(np.array([0, 10, 40.0]), elapsed) for elapsed in (0, 9, 10, 39, 59, 61)] == [0, 0, 1, 1, 2, 0]
-
-
-def test_the_demo_needs_no_files(user, tmp_path):
-    user.launcher.adopt(demo_window(tmp_path))
-    assert user.settled().measurement.figures.ef_percent == pytest.approx(59, abs=8)
-    user.wait(lambda: len(user.window.echo.list.rows) == 4 and user.window.mr.mr.study)
-    assert user.window.mr.mr.study.loaded.study.phases == 12

@@ -39,7 +39,7 @@ def varied(examples: Examples, count: int, rng: np.random.Generator) -> Examples
 
 
 def patches(examples: Examples, scale: Scale, prior: Prior, each: int, rng: np.random.Generator) -> Samples:
-    """A third are positives, inside ±m/2 of the traced pose. The negatives lie outside ±m: half near it, half anywhere."""
+    """A third are positives, within ±m/2 of the true pose. Negatives lie outside ±m: half near it, half anywhere."""
     true, third = poses_of(examples.contours)[:, None], each // 3
     shape = (len(examples), third, 5)
     away = rng.normal(0, 0.9, shape)

@@ -1,6 +1,6 @@
 """The five-parameter pose, and its prior.
 
-A pose is `(x, y, orientation, log width, log length)`. Base and apex give all but the width, which is the cavity's mean.
+A pose is `(x, y, orientation, log width, log length)`. Base and apex give all but the width, the cavity's mean.
 """
 
 from dataclasses import dataclass

@@ -261,7 +261,13 @@ def _research_commands(space: "EchoWorkspace") -> dict[str, Command]:
             "Research", "Freeze this run…", "", "Keep the present proposals as a named set", freeze, opened
         ),
         "reference": Command(
-            "Research", "Load reference…", "", "Take a mask as a named set, to compare with", reference, opened
+            "Research",
+            "Load reference…",
+            "",
+            "Take a mask as a named set, to compare with",
+            reference,
+            opened,
+            browses=True,
         ),
         "blind": Command(
             "Research", "Trace blind, or stop…", "", "Trace into a set of your own, with no other contour shown", blind

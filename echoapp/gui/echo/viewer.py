@@ -6,10 +6,11 @@ import numpy as np
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter
 
+from echoapp import palette
 from echoapp.geometry import contour as contours
 from echoapp.geometry.cine import Cine
-from echoapp.gui import theme
 from echoapp.gui.image_pane import Button, ImagePane, pen, polygon, position
+from echoapp.gui.theme import sized
 from echoapp.project.contour_sets import ContourSets
 from echoapp.project.echo_review import Review
 from echoapp.project.echo_session import EchoSession, through_clicks
@@ -30,6 +31,8 @@ class Viewer(ImagePane):
         self._shown: tuple[Review | Cine | None, int] = (None, 0)
         self.clicks: list[np.ndarray] | None = None
         """The points placed so far, while the user is placing any."""
+        self.guide_px: np.ndarray | None = None
+        """A contour for each frame of the open loop, which is drawn dotted for comparison."""
         self._prompts: Sequence[str] = ()
         self._then: Callable[[np.ndarray], None] = self._trace_landmarks
         self._grab: tuple[np.ndarray, float, np.ndarray] | None = None
@@ -47,6 +50,7 @@ class Viewer(ImagePane):
                     np.array([(across.min() - margin, 0), (across.max() + margin, cine.shape[0])]), cine.pixel_size
                 )
                 self.reset_view()
+                self.guide_px = None
             self._shown = shown
             self.cancel_gesture()
             self.show_pixels(cine.frames[shown[1]] if cine else None)
@@ -60,6 +64,15 @@ class Viewer(ImagePane):
         self.clicks, self._prompts, self._then = [], prompts, then
         self.setCursor(Qt.CursorShape.CrossCursor)
         self.update()
+
+    def click_at(self, point_px: np.ndarray) -> None:
+        """Place the next of the points that are being asked for."""
+        if self.clicks is not None:
+            self.clicks.append(point_px)
+            if len(clicks := np.array(self.clicks)) == len(self._prompts):
+                self.cancel_gesture()
+                self._echo.session.attempt(lambda: self._then(clicks))
+            self.update()
 
     def _trace_landmarks(self, clicks_px: np.ndarray) -> None:
         if self._sets.blind and (review := self._echo.review):
@@ -83,10 +96,7 @@ class Viewer(ImagePane):
         if event.button() != Button.LeftButton:
             return
         if self.clicks is not None:
-            self.clicks.append(self.to_image(position(event)))
-            if len(clicks := np.array(self.clicks)) == len(self._prompts):
-                self.cancel_gesture()
-                self._echo.session.attempt(lambda: self._then(clicks))
+            self.click_at(self.to_image(position(event)))
         elif grabbed := self._under(position(event)):
             self._pause()
             self._grab = (grabbed[0].copy(), grabbed[1], position(event))
@@ -118,35 +128,38 @@ class Viewer(ImagePane):
 
     def paint_over(self, painter: QPainter) -> None:
         if not (review := self._echo.review):
-            self.caption(painter, self.placeholder, Align.AlignLeft | Align.AlignTop, theme.MUTED)
+            self.caption(painter, self.placeholder, Align.AlignLeft | Align.AlignTop, palette.MUTED)
             return
         frame, proposals = review.frame, review.proposals
         contour, tracing = self._contour(review), review.tracings.get(frame)
+        if self.guide_px is not None:
+            painter.setPen(pen(palette.TEXT, sized(2), Qt.PenStyle.DotLine))
+            painter.drawPolyline(polygon(self.to_screen(self.guide_px[frame])))
         if self.clicks is not None:
-            self._paint_dots(painter, self.clicks, theme.TRACED, 4)
-            state, colour = f"{self._prompts[len(self.clicks)]}. Esc cancels.", theme.TRACED
+            self._paint_dots(painter, self.clicks, palette.TRACED, 4)
+            state, colour = f"{self._prompts[len(self.clicks)]}. Esc cancels.", palette.TRACED
         elif (moving := review.fitting.get(frame, self._dragged)) is not None:
-            self._paint_contour(painter, moving, theme.TRACED)
-            state, colour = "Fitting to the wall…" if frame in review.fitting else "Tracing", theme.TRACED
+            self._paint_contour(painter, moving, palette.TRACED)
+            state, colour = "Fitting to the wall…" if frame in review.fitting else "Tracing", palette.TRACED
         elif self._sets.blind:
-            state, colour = f"{self._sets.blind} is tracing blind.{' Press T.' * (contour is None)}", theme.TRACED
+            state, colour = f"{self._sets.blind} is tracing blind.{' Press T.' * (contour is None)}", palette.TRACED
             if contour is not None:
                 self._paint_contour(painter, contour, colour)
         elif tracing:
             state = _STATES[tracing.origin] + f" by {tracing.made_by}" * bool(tracing.made_by)
-            colour = theme.APPROVED if tracing.origin == "approved" else theme.TRACED
+            colour = palette.APPROVED if tracing.origin == "approved" else palette.TRACED
             self._paint_contour(painter, tracing.contour_px, colour)
         elif contour is not None and proposals:
-            self._paint_contour(painter, contour, theme.PROPOSED, proposals.point_confidence[frame] < _DOUBTFUL_POINT)
+            self._paint_contour(painter, contour, palette.PROPOSED, proposals.point_confidence[frame] < _DOUBTFUL_POINT)
             sure = proposals.confidence[frame] >= self._echo.settings.gamma
             state = f"Proposed, confidence {proposals.confidence[frame]:.0%}"
-            colour = theme.PROPOSED if sure else theme.DOUBTFUL
+            colour = palette.PROPOSED if sure else palette.DOUBTFUL
         elif proposals and not np.isnan(proposals.presence[frame]):
-            state, colour = "No left ventricle recognised. Press T to trace one.", theme.DOUBTFUL
+            state, colour = "No left ventricle recognised. Press T to trace one.", palette.DOUBTFUL
         else:
-            state, colour = "Finding the ventricle…", theme.MUTED
+            state, colour = "Finding the ventricle…", palette.MUTED
         if self._hover is not None:
-            self._paint_dots(painter, [self._hover], theme.TEXT, 4)
+            self._paint_dots(painter, [self._hover], palette.TEXT, 4)
         self.caption(painter, state, Align.AlignLeft | Align.AlignTop, colour)
         if phases := [
             name
@@ -174,7 +187,7 @@ class Viewer(ImagePane):
         marked = np.zeros(len(line), bool) if doubtful is None else doubtful[(np.arange(len(line)) + 2) // 4]
         starts = [0, *(1 + np.flatnonzero(np.diff(marked)))]
         for start, end in zip(starts, [*starts[1:], len(line)], strict=True):
-            painter.setPen(pen(theme.DOUBTFUL if marked[start] else colour, 2))
+            painter.setPen(pen(palette.DOUBTFUL if marked[start] else colour, sized(2)))
             painter.drawPolyline(polygon(line[start : end + 1]))
         self._paint_dots(painter, list(contour[contours.LANDMARKS]), colour, 3.5)
 

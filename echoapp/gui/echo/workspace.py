@@ -12,6 +12,7 @@ from echoapp.gui.echo.timeline import Timeline
 from echoapp.gui.echo.viewer import Viewer
 from echoapp.gui.echo.worklist import Worklist
 from echoapp.gui.player import ASSUMED_FRAME_MS, Player
+from echoapp.gui.theme import sized
 from echoapp.gui.widgets import Banner, action_button, button, column, counted, label, row
 from echoapp.gui.window_sliders import WindowSliders
 from echoapp.project.contour_sets import ContourSets
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 _WELCOME = (
     "Drop files, a folder or a zip archive here, or choose File > Open.\nDICOM, video, pictures and NIfTI can be read."
+    "\n\nNew here? Help > Take the tour shows it all in three minutes."
 )
 
 
@@ -41,9 +43,9 @@ class EchoWorkspace(QWidget):
         self.inspector: Inspector | None = None
         self.steps = Steps(self.echo, self.commands)
         self.play, self.position = action_button(self.commands["play"], "Play"), label(style="muted")
-        self.play.setFixedWidth(64)
+        self.play.setFixedWidth(sized(64))
         self.position.setWordWrap(False)
-        self.position.setFixedWidth(215)
+        self.position.setFixedWidth(sized(215))
         self.import_masks = button(
             "Import as contours", "Use the masks as traced frames", self.imports.import_offered_masks
         )
@@ -87,13 +89,14 @@ class EchoWorkspace(QWidget):
         self.steps.refresh(blind=blind)
         self._refresh_frame()
 
-    def show_inspector(self) -> None:
+    def show_inspector(self) -> "Inspector":
         from echoapp.gui.inspector.window import Inspector
 
         self.inspector = self.inspector or Inspector(self, self.echo, self.sets, self.commands)
         self.inspector.show()
         self.inspector.raise_()
         self.inspector.refresh()
+        return self.inspector
 
     def _refresh_frame(self) -> None:
         self.viewer.refresh()

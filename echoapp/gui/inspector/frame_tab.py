@@ -5,13 +5,14 @@ import pyqtgraph
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QWidget
 
+from echoapp import palette
 from echoapp.echo.inspection import PROFILE_PX, Inspection
 from echoapp.echo.sector import SCAN_SHAPE
 from echoapp.geometry import contour as contours
-from echoapp.gui import theme
 from echoapp.gui.inputs import combo_box
 from echoapp.gui.inspector.scan_view import ScanView, set_line
 from echoapp.gui.plots import Plot
+from echoapp.gui.theme import sized
 from echoapp.gui.widgets import column, label, row
 from echoapp.project.echo_session import EchoSession
 
@@ -40,14 +41,14 @@ class FrameTab(QWidget):
         self._heat = pyqtgraph.ImageItem(opacity=0.6, colorMap=_COLOURS)
         self.hypotheses.addItem(self._dots)
         self.heat.addItem(self._heat)
-        self._box, self._own = self.hypotheses.line(theme.TEXT, 1), self.hypotheses.line(theme.DOUBTFUL)
+        self._box, self._own = self.hypotheses.line(palette.TEXT, 1), self.hypotheses.line(palette.DOUBTFUL)
         self._raw, self._kept = (
-            self.shape.line(theme.DOUBTFUL, 1.5, Qt.PenStyle.DashLine),
-            self.shape.line(theme.PROPOSED),
+            self.shape.line(palette.DOUBTFUL, 1.5, Qt.PenStyle.DashLine),
+            self.shape.line(palette.PROPOSED),
         )
-        self._normal, self._values = self.shape.line(theme.TEXT), self.profile.line(theme.TEXT)
-        self._edge = self.profile.addLine(x=0, pen=pyqtgraph.mkPen(theme.PROPOSED, width=2))
-        self._supervised, self._trained = self.before.line(theme.DOUBTFUL), self.after.line(theme.PROPOSED)
+        self._normal, self._values = self.shape.line(palette.TEXT), self.profile.line(palette.TEXT)
+        self._edge = self.profile.addLine(x=0, pen=pyqtgraph.mkPen(palette.PROPOSED, width=2))
+        self._supervised, self._trained = self.before.line(palette.DOUBTFUL), self.after.line(palette.PROPOSED)
         self.chosen = label(style="muted")
         grid = QGridLayout(self)
         cells: tuple = (
@@ -59,7 +60,7 @@ class FrameTab(QWidget):
             (label("Supervised (left) and self-trained (right)", "muted"), row(self.before, self.after)),
         )
         for index, cell in enumerate(cells):
-            cell[0].setFixedHeight(26)
+            cell[0].setFixedHeight(sized(26))
             grid.addLayout(column(*cell), *divmod(index, 3))
             grid.setColumnStretch(index % 3, 1)
             grid.setRowStretch(index // 3, 1)

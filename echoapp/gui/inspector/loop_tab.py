@@ -4,8 +4,8 @@ import numpy as np
 import pyqtgraph
 from PySide6.QtWidgets import QWidget
 
+from echoapp import palette
 from echoapp.echo.proposals import HISTORY, Use
-from echoapp.gui import theme
 from echoapp.gui.plots import Plot
 from echoapp.gui.widgets import column, label, row
 from echoapp.project.echo_session import EchoSession
@@ -19,9 +19,9 @@ class LoopTab(QWidget):
             "Frame", "Confidence", "Drag the line to change γ. Dots are the frames that were learned from."
         )
         self.confidence.setYRange(0, 1)
-        self._curve, self._learned = self.confidence.line(theme.MUTED), self.confidence.dots(theme.PROPOSED)
-        self._cursor = self.confidence.addLine(x=1, pen=theme.LINE)
-        pen, text = pyqtgraph.mkPen(theme.DOUBTFUL, width=3), {"position": 0.06, "color": theme.DOUBTFUL}
+        self._curve, self._learned = self.confidence.line(palette.MUTED), self.confidence.dots(palette.PROPOSED)
+        self._cursor = self.confidence.addLine(x=1, pen=palette.LINE)
+        pen, text = pyqtgraph.mkPen(palette.DOUBTFUL, width=3), {"position": 0.06, "color": palette.DOUBTFUL}
         self.gamma = self.confidence.addLine(
             y=0.5, movable=True, bounds=(0, 1), pen=pen, label="γ = {value:.2f}", labelOpts=text
         )
@@ -31,7 +31,7 @@ class LoopTab(QWidget):
         self.history = {name: Plot("Iteration", name.replace("_", " ").capitalize()) for name in HISTORY}
         self.history[HISTORY[-1]].setLogMode(y=True)
         self.history[HISTORY[-1]].getAxis("left").setTicks([[(power, f"1e{power}") for power in range(-8, 1)]])
-        self._lines = [plot.line(theme.PROPOSED) for plot in self.history.values()]
+        self._lines = [plot.line(palette.PROPOSED) for plot in self.history.values()]
         self._note = label(style="muted")
         self.setLayout(column(self.confidence, self._note, row(*self.history.values())))
 

@@ -4,8 +4,8 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QGridLayout, QWidget
 
+from echoapp import palette
 from echoapp.echo.comparison import agreement
-from echoapp.gui import theme
 from echoapp.gui.actions import Commands
 from echoapp.gui.inputs import combo_box, offer
 from echoapp.gui.inspector.scan_view import ScanView, set_line
@@ -33,15 +33,15 @@ class SetsTab(QWidget):
         self.bland_altman = Plot("Mean volume", "First minus second", "Bland-Altman plot of each frame's volume")
         self.error = Plot("Confidence", "Error", "The model's error against the second set, for each frame")
         self.reliability = Plot("Confidence", "Share with a Dice of 0.9", "A calibrated model lies on the diagonal")
-        self._outlines = [self.overlay.line(colour) for colour in (theme.PROPOSED, theme.DOUBTFUL)]
-        self._largest, self._average = self.distance.line(theme.MUTED, 1), self.distance.dots(theme.PROPOSED)
-        self._pairs, self._errors = self.bland_altman.dots(theme.PROPOSED), self.error.dots(theme.PROPOSED)
+        self._outlines = [self.overlay.line(colour) for colour in (palette.PROPOSED, palette.DOUBTFUL)]
+        self._largest, self._average = self.distance.line(palette.MUTED, 1), self.distance.dots(palette.PROPOSED)
+        self._pairs, self._errors = self.bland_altman.dots(palette.PROPOSED), self.error.dots(palette.PROPOSED)
         self._limits = [
-            self.bland_altman.line(theme.MUTED, 1, style)
+            self.bland_altman.line(palette.MUTED, 1, style)
             for style in (Qt.PenStyle.DashLine, Qt.PenStyle.SolidLine, Qt.PenStyle.DashLine)
         ]
-        self.reliability.line(theme.LINE, 1).setData([0, 1], [0, 1])
-        self._bands = self.reliability.line(theme.PROPOSED, symbol="o", symbolBrush=theme.PROPOSED, symbolPen=None)
+        self.reliability.line(palette.LINE, 1).setData([0, 1], [0, 1])
+        self._bands = self.reliability.line(palette.PROPOSED, symbol="o", symbolBrush=palette.PROPOSED, symbolPen=None)
         self.summary = label()
         self.summary.setAlignment(Qt.AlignmentFlag.AlignTop)
         remove = button("Remove the second", "Take that set out of the project", self._remove)
@@ -113,7 +113,8 @@ class SetsTab(QWidget):
         lines = ["Choose two sets with frames in common. Freeze a run, load a reference, or trace blind to make one."]
         if rows:
             lines = [
-                f"{len(rows)} frames in common: {values(rows, 'average').mean():.2f} {length} apart, Dice {values(rows, 'dice').mean():.3f}.",
+                f"{len(rows)} frames in common: {values(rows, 'average').mean():.2f} {length} apart, "
+                f"Dice {values(rows, 'dice').mean():.3f}.",
                 f"Volume: bias {bias:+.1f} {volume}" + f", limits of agreement ±{limit:.1f}." * (len(rows) > 2),
                 *(
                     f"\n{title}: " + ", ".join(f"{key} {value}" for key, value in own.details.items())

@@ -45,7 +45,7 @@ class Inspector(QWidget):
             button(f"Save {suffix[1:].upper()}…", tip, partial(with_new_file, self, tip, suffix, self.save))
             for suffix, tip in _SAVES.items()
         ]
-        layout = column(self.tabs, row(self._where, None, *saves))
+        layout = column(self.tabs, row(self._where, None, *saves * (not echo.session.private)))
         layout.setContentsMargins(8, 0, 8, 8)
         self.setLayout(layout)
         self.resize(QSize(1120, 700).boundedTo(self.screen().availableSize()))

@@ -10,10 +10,10 @@ from echoapp.mr.structures import TISSUES, TITLES, check_label_map
 from echoapp.project.mr_session import MrSession
 
 _ENLARGEMENT = {
-    "spheres": ("Deformation spheres", 1000),
-    "radius_mm": ("Their radius, mm", 500),
-    "displacement_mm": ("Largest displacement, mm", 500),
-    "modes": ("Enlarged modes", MAX_MODES),
+    "spheres": ("Deformation spheres", 1000, "How many local deformations make one artificial shape"),
+    "radius_mm": ("Their radius, mm", 500, "How far each deformation reaches"),
+    "displacement_mm": ("Largest displacement, mm", 500, "The most that a deformation moves its centre"),
+    "modes": ("Enlarged modes", MAX_MODES, "How many modes of the enlarged set are kept"),
 }
 
 
@@ -21,9 +21,15 @@ def ask_to_build(parent: QWidget, mr: MrSession) -> None:
     """Label numbers start empty, because data sets disagree on them and a wrong guess would swap the ventricles."""
     folder, form = FolderField("Choose the folder that holds the label volumes"), QFormLayout()
     numbers = {
-        name: configured(QSpinBox(maximum=255), specialValueText="not labelled", objectName=name) for name in TISSUES
+        name: configured(
+            QSpinBox(maximum=255),
+            specialValueText="not labelled",
+            objectName=name,
+            toolTip="Its value in the label volumes",
+        )
+        for name in TISSUES
     }
-    sizes = {name: QSpinBox(minimum=1, maximum=most) for name, (_, most) in _ENLARGEMENT.items()}
+    sizes = {name: QSpinBox(minimum=1, maximum=most, toolTip=tip) for name, (_, most, tip) in _ENLARGEMENT.items()}
     deformations = combo_box("What the artificial shapes are drawn from", lambda _: None)
     offer(
         deformations,

@@ -8,12 +8,19 @@ from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
-from echoapp.gui import theme
+from echoapp import palette
 from echoapp.gui.image_pane import pen
+from echoapp.gui.theme import sized
 
 _RINGS = ((1.0, 6), (0.75, 6), (0.5, 4), (0.23, 1))
 """From base to apex: the outer radius, and the number of segments."""
 _RANGE_MM = (2, 20)
+Align = Qt.AlignmentFlag
+_LEGENDS = (
+    ("Wall, mm", Align.AlignTop),
+    ("Sept.", Align.AlignVCenter),
+    ("Lat.", Align.AlignVCenter | Align.AlignRight),
+)
 _COLOURS = pyqtgraph.colormap.get("viridis")
 
 
@@ -22,7 +29,7 @@ class Bullseye(QWidget):
         super().__init__()
         self.values: Sequence[float | None] | None = None
         self._reason = ""
-        self.setFixedWidth(215)
+        self.setFixedWidth(sized(215))
         self.setToolTip(
             "The LV wall's thickness in this phase, in mm. The apex is in the middle, the anterior wall at the top."
         )
@@ -34,19 +41,18 @@ class Bullseye(QWidget):
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.fillRect(self.rect(), QColor(theme.BACKGROUND))
-            painter.setPen(QColor(theme.MUTED))
+            painter.fillRect(self.rect(), QColor(palette.BACKGROUND))
+            painter.setPen(QColor(palette.MUTED))
             font = self.font()
-            font.setPixelSize(11)
+            font.setPixelSize(sized(11))
             painter.setFont(font)
             if self.values is None:
                 flags = Qt.AlignmentFlag.AlignCenter.value | Qt.TextFlag.TextWordWrap.value
                 painter.drawText(self.rect().adjusted(8, 0, -8, 0), flags, self._reason)
                 return
             centre, radius = QPointF(self.width() / 2, self.height() / 2), self.height() / 2 - 5
-            painter.drawText(4, 14, "Wall, mm")
-            painter.drawText(QRectF(2, centre.y() - 8, 40, 16), "Sept.")
-            painter.drawText(QRectF(self.width() - 26, centre.y() - 8, 26, 16), "Lat.")
+            for text, side in _LEGENDS:
+                painter.drawText(self.rect().adjusted(2, 2, -2, -2), side, text)
             values = iter(self.values)
             for (outer, count), (inner, _) in zip(_RINGS, (*_RINGS[1:], (-_RINGS[-1][0], 0)), strict=True):
                 for index in range(count):
@@ -65,8 +71,8 @@ class Bullseye(QWidget):
         value: float | None,
     ) -> None:
         share, angle = float(np.interp(value or 0, _RANGE_MM, (0, 1))), 90 + 360 * index / count
-        painter.setPen(pen(theme.BACKGROUND, 1.5))
-        painter.setBrush(QColor(theme.PANEL) if value is None else _COLOURS.map(share, "qcolor"))
+        painter.setPen(pen(palette.BACKGROUND, 1.5))
+        painter.setBrush(QColor(palette.PANEL) if value is None else _COLOURS.map(share, "qcolor"))
         box = QRectF(centre.x() - radius, centre.y() - radius, 2 * radius, 2 * radius)
         if count > 1:
             painter.drawPie(box, round(16 * (angle - 180 / count)), round(16 * 360 / count))
@@ -75,7 +81,7 @@ class Bullseye(QWidget):
         at = centre + QPointF(np.cos(np.radians(angle)), -np.sin(np.radians(angle))) * text_radius
         painter.setPen(QColor("black" if share > 0.6 else "white"))
         painter.drawText(
-            QRectF(at.x() - 12, at.y() - 8, 24, 16),
+            QRectF(at.x() - 24, at.y() - 16, 48, 32),
             Qt.AlignmentFlag.AlignCenter,
             "–" if value is None else f"{value:.0f}",
         )

@@ -5,10 +5,11 @@ from collections.abc import Callable
 import numpy as np
 import pyqtgraph
 
-from echoapp.gui import theme
+from echoapp import palette
 from echoapp.gui.plots import Plot
+from echoapp.gui.theme import sized
 from echoapp.mr.function import Function
-from echoapp.mr.structures import COLOURS, TITLES
+from echoapp.mr.structures import TITLES
 from echoapp.project.mr_review import Shown
 
 
@@ -18,16 +19,18 @@ class VolumeCurves(Plot):
             left="ml", tip="Volumes by phase; a gap is a volume that cannot be trusted. Click to go to a phase."
         )
         self._whole: Function | None = None
-        self.curves = {name: self.line(colour) for name, colour in COLOURS.items() if name != "epicardium"}
-        self._names = {name: pyqtgraph.TextItem(TITLES[name], COLOURS[name], anchor=(0, 0.5)) for name in self.curves}
+        self.curves = {name: self.line(colour) for name, colour in palette.STRUCTURES.items() if name != "epicardium"}
+        self._names = {
+            name: pyqtgraph.TextItem(TITLES[name], palette.STRUCTURES[name], anchor=(0, 0.5)) for name in self.curves
+        }
         for text in self._names.values():
             self.addItem(text)
             text.hide()
         self._ends = [
-            self.addLine(x=1, pen=theme.LINE, label=name, labelOpts={"position": 0.08, "color": theme.TEXT})
+            self.addLine(x=1, pen=palette.LINE, label=name, labelOpts={"position": 0.08, "color": palette.TEXT})
             for name in ("ED", "ES")
         ]
-        self._cursor = self.addLine(x=1, pen=pyqtgraph.mkPen(theme.TEXT, width=2))
+        self._cursor = self.addLine(x=1, pen=pyqtgraph.mkPen(palette.TEXT, width=2))
         self.scene().sigMouseClicked.connect(
             lambda event: go_to(round(self.getViewBox().mapSceneToView(event.scenePos()).x()) - 1)
         )
@@ -55,9 +58,9 @@ class VolumeCurves(Plot):
 class EnergyPlot(Plot):
     def __init__(self) -> None:
         super().__init__("Round", "Energy", "The criterion after each round of the fit")
-        self.setFixedWidth(220)
+        self.setFixedWidth(sized(220))
         self.getAxis("bottom").setTickSpacing(2, 1)
-        self.curve = self.line(theme.PROPOSED)
+        self.curve = self.line(palette.PROPOSED)
 
     def refresh(self, shown: Shown | None) -> None:
         self.curve.setData(list(shown.fit.energy) if shown else [])

@@ -92,6 +92,7 @@ def command_table(space: "MrWorkspace") -> dict[str, Command]:
             "Build a shape model from labelled volumes",
             partial(ask_to_build, space, mr),
             idle,
+            browses=True,
         ),
         **_review_commands(space),
     }

@@ -12,6 +12,7 @@ from echoapp.gui.actions import Commands
 from echoapp.gui.inputs import CheckList, combo_box, number_box, slider
 from echoapp.gui.mr.fit_table import BASES, CRITERIA, OPTIMIZERS
 from echoapp.gui.mr.results import Results
+from echoapp.gui.theme import sized
 from echoapp.gui.widgets import Fold, JobBar, SidePanel, action_button, column, counted, label, row, say
 from echoapp.mr.structures import TITLES
 from echoapp.project.mr_session import MrSession
@@ -130,7 +131,7 @@ class Controls(SidePanel):
             self.sliders.append(slider("This mode's weight, in standard deviations", partial(self._walk, index)))
             self.sliders[-1].setRange(-limit, limit)
             self.sliders[-1].setPageStep(_TICKS_PER_SD)
-            name.setFixedWidth(96)
+            name.setFixedWidth(sized(96))
             form.addRow(name, self.sliders[-1])
         return form
 

@@ -3,6 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHeaderView, QTableWidget, QTableWidgetItem
 
+from echoapp.gui.theme import sized
 from echoapp.mr.structures import TITLES
 from echoapp.project.mr_review import OpenStudy
 from echoapp.project.mr_session import MrSession
@@ -43,7 +44,7 @@ class FitTable(QTableWidget):
         self.setToolTip("Click a fit to show it again. Energies compare only under one criterion.")
         self.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
         self.horizontalHeader().setHighlightSections(False)
-        self.verticalHeader().setDefaultSectionSize(22)
+        self.verticalHeader().setDefaultSectionSize(sized(22))
         self.cellClicked.connect(lambda row: mr.show_run(row))
 
     def refresh(self) -> None:

@@ -10,10 +10,9 @@ from pyqtgraph.opengl.GLViewWidget import GLViewMixin
 from PySide6.QtGui import QMatrix4x4
 from PySide6.QtOpenGL import QOpenGLWindow
 
+from echoapp import palette
 from echoapp.geometry import surface
-from echoapp.gui import theme
 from echoapp.gui.mr.slice_pane import Plane
-from echoapp.mr.structures import COLOURS
 from echoapp.project.mr_review import Shown
 
 _PLANE_RADIUS_MM = 85
@@ -47,7 +46,7 @@ class GlScene(GLViewMixin, QOpenGLWindow):
         super().__init__()
         self.setBackgroundColor("#0b0d10")
         self.planes = [GLImageItem(np.zeros((2, 2, 4), np.uint8), smooth=True, glOptions="opaque") for _ in range(2)]
-        self.meshes = {name: GLMeshItem(shader="edgeHilight", glOptions=_BLENDED) for name in COLOURS}
+        self.meshes = {name: GLMeshItem(shader="edgeHilight", glOptions=_BLENDED) for name in palette.STRUCTURES}
         for order, item in enumerate([*self.planes, *self.meshes.values()]):
             item.setDepthValue(order)
             item.hide()
@@ -70,10 +69,12 @@ class GlScene(GLViewMixin, QOpenGLWindow):
         if not shown:
             return
         for name, vertices, faces in shown.anatomy.meshes(shown.found.shape_mm):
-            colours = np.tile(_rgba(COLOURS[name], 0.18 if name == "epicardium" else 0.7), (len(vertices), 1))
+            colours = np.tile(
+                _rgba(palette.STRUCTURES[name], 0.18 if name == "epicardium" else 0.7), (len(vertices), 1)
+            )
             if doubt and shown.fit.confidence is not None:
                 sure = ((shown.fit.confidence[shown.anatomy.parts[name], None] - 0.3) / 0.5).clip(0, 1)
-                colours = sure * _rgba(theme.ACCENT, colours[0, 3]) + (1 - sure) * _rgba(theme.DOUBTFUL, 0.85)
+                colours = sure * _rgba(palette.PROPOSED, colours[0, 3]) + (1 - sure) * _rgba(palette.DOUBTFUL, 0.85)
             self.meshes[name].setMeshData(meshdata=_Mesh(vertices, faces, colours.astype(np.float32)))
 
     def show_planes(self, planes: Sequence[Plane | None]) -> None:

@@ -37,7 +37,7 @@ class ScenePane(QWidget):
         self.note.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._aimed: tuple = ()
         if self.scene:
-            self._view = QWidget.createWindowContainer(self.scene)
+            self._view = QWidget.createWindowContainer(self.scene, self)
             self._view.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             self.note.setText("Drop an MR volume or a study's DICOM folder here,\nor choose File > Open.")
             self.setLayout(column(self._view, self.note))

@@ -8,15 +8,14 @@ from PySide6.QtCore import QLineF, QSignalBlocker, Qt
 from PySide6.QtGui import QMouseEvent, QPainter
 from PySide6.QtWidgets import QWidget
 
+from echoapp import palette
 from echoapp.geometry import surface
 from echoapp.geometry.contour import nearest_on_segments
 from echoapp.geometry.stack import Stack
-from echoapp.gui import theme
 from echoapp.gui.image_pane import Button, ImagePane, pen, position
 from echoapp.gui.inputs import combo_box, slider
 from echoapp.gui.widgets import column, row
 from echoapp.mr.corrections import Place, dragged
-from echoapp.mr.structures import COLOURS
 from echoapp.project.mr_editing import MrEditing
 from echoapp.project.mr_review import OpenStudy
 from echoapp.project.mr_session import MrSession
@@ -39,7 +38,7 @@ class Plane:
 
 
 class _Picture(ImagePane):
-    """Dragging an outline reshapes it. While the user is placing the model, dragging moves that; with Shift, it turns."""
+    """Dragging an outline reshapes it. While the model is being placed, dragging moves that; with Shift, it turns."""
 
     def __init__(self, mr: MrSession, editing: MrEditing, pause: Callable[[], None]) -> None:
         super().__init__()
@@ -137,9 +136,9 @@ class _Picture(ImagePane):
         for name, segments in reversed(self.outlines().items()):
             held = self._dragged if self._grab and self._grab[0].structure == name else None
             by_hand = held is not None or (plane.series, plane.index, name) in drawn
-            painter.setPen(pen(COLOURS[name], 3 if by_hand else 1.5))
+            painter.setPen(pen(palette.STRUCTURES[name], 3 if by_hand else 1.5))
             self._paint_lines(painter, segments if held is None else held)
-        self.caption(painter, self.title, Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignTop, theme.MUTED)
+        self.caption(painter, self.title, Qt.AlignmentFlag.AlignLeft | Qt.AlignmentFlag.AlignTop, palette.MUTED)
 
     def _paint_lines(self, painter: QPainter, segments_px: np.ndarray) -> None:
         painter.drawLines([QLineF(*ends) for ends in self.to_screen(segments_px).reshape(-1, 4).tolist()])

@@ -16,6 +16,7 @@ from echoapp.gui.mr.scene import ScenePane
 from echoapp.gui.mr.slice_pane import SlicePane
 from echoapp.gui.player import Player
 from echoapp.gui.study_list import StudyList, study_row
+from echoapp.gui.theme import sized
 from echoapp.gui.widgets import action_button, column, holding, label, row
 from echoapp.mr import wall
 from echoapp.project.importing import Importer
@@ -42,12 +43,12 @@ class MrWorkspace(QWidget):
             action_button(self.commands["play"], "Play"),
             slider("The phase of the cycle", self.go_to),
         )
-        self.play.setFixedWidth(64)
+        self.play.setFixedWidth(sized(64))
         self._phase_name, self._no_curves = (
             label(style="muted"),
             label("Fit the whole cycle for volume curves.", "muted"),
         )
-        self._phase_name.setFixedWidth(100)
+        self._phase_name.setFixedWidth(sized(100))
         self._no_curves.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.planes = check_box("Planes", "Show the two panes' images in the scene", lambda _: session.changed())
         self.doubt = check_box(
@@ -64,7 +65,7 @@ class MrWorkspace(QWidget):
         self.below.addTab(holding(row(self.energy, self.table)), "Fits")
         self.below.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.below.tabBar().setDrawBase(False)
-        self.below.setFixedHeight(160)
+        self.below.setFixedHeight(sized(160))
         middle = column(views, row(self.play, self._phase_name, self.phase, self.planes, self.doubt))
         self.setLayout(row(column(row(self.list, middle), self.below), self.controls))
 
@@ -78,6 +79,7 @@ class MrWorkspace(QWidget):
             self.pause()
         entries = self.list.sorted(list(mr.studies.values()), lambda entry: (entry.state, entry.result))
         self.list.show_rows([study_row(e.id, e.title, e.state, e.result, e.thumbnail) for e in entries], mr.selected)
+        self.list.setVisible(len(entries) > 1 or not self.session.private)
         for pane in self.panes:
             pane.picture.placeholder = "Reading…" if self.session.reading else "No study"
             pane.refresh()

@@ -1,0 +1,50 @@
+"""Whether the unattended demo grows: `python benchmarks/demo_memory.py ROUNDS [--hurried]`, on a screen or under Xvfb.
+
+Hurried, it presses Next as soon as each step is through. It prints a line for each round, at the end of its last step.
+"""
+
+import sys
+import time
+from contextlib import closing
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import psutil
+from PySide6.QtCore import QTimer
+
+from echoapp.gui.app import Launcher, application, preload
+from echoapp.gui.demo.tour import Tour
+from echoapp.gui.mode import Mode
+
+
+def main(rounds: int, *, hurried: bool) -> None:
+    app, own, start, ended = application(), psutil.Process(), time.monotonic(), list[Path]()
+
+    def look() -> None:
+        window = launcher.window
+        tour, project = window.findChild(Tour), window.session.store.path
+        last = tour.index == len(tour.story.steps) - 1
+        if tour.resting and last and project not in ended:
+            ended.append(project)
+            workers = sum(child.memory_info().rss for child in own.children())
+            print(
+                f"round {len(ended)}, minute {(time.monotonic() - start) / 60:.1f}: "
+                f"window {own.memory_info().rss / 1e6:.0f} MB, workers {workers / 1e6:.0f} MB, "
+                f"{own.num_threads()} threads, {len(app.allWidgets())} widgets, messages {window.session.messages}",
+                flush=True,
+            )
+            if len(ended) == rounds:
+                app.quit()
+        elif tour.resting and hurried:
+            (window.commands["reset"] if last else tour.commands["next"]).trigger()
+
+    preload()
+    with TemporaryDirectory() as home, closing(Launcher(app, Path(home))) as launcher:
+        launcher.start([], Mode(demo=True, unattended=True))
+        timer = QTimer(interval=300, timeout=look)
+        timer.start()
+        app.exec()
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]), hurried="--hurried" in sys.argv)

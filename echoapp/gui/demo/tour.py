@@ -1,0 +1,127 @@
+"""The bar that tells the story, a step at a time or by itself."""
+
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+
+from PySide6.QtCore import QEvent, QObject
+from PySide6.QtWidgets import QFrame
+
+from echoapp.errors import InputError
+from echoapp.gui.actions import Command, Commands
+from echoapp.gui.demo.story import Story, Wait
+from echoapp.gui.theme import sized
+from echoapp.gui.widgets import action_button, column, label, row
+from echoapp.gui.window import Window
+from echoapp.phantom.studies import DemoFiles
+
+_GIVE_UP_S = 120
+"""A visitor may have cancelled what a step waits for."""
+_LEFT_ALONE_S = 45
+"""How long an unattended demo waits after a visitor's last touch, before it starts again."""
+_TOUCHES = (QEvent.Type.MouseButtonPress, QEvent.Type.Wheel, QEvent.Type.KeyPress)
+
+
+class Tour(QFrame):
+    """Next lets the step that is running finish without its pauses, since later steps build on it."""
+
+    def __init__(self, window: Window, files: DemoFiles) -> None:
+        super().__init__()
+        self.setObjectName("offer")
+        self._window, self.story = window, Story(window, files)
+        self.index, self._wanted = 0, 0
+        self._script: Iterator[Wait] | None = None
+        self._wait: Wait = 0
+        self._since = self._ended = 0.0
+        self._touched: float | None = None
+        self.commands = Commands(self, window.session, self._command_table())
+        self.title, self.text, self.outcome = (label(style=style) for style in ("title", "caption", "outcome"))
+        self.title.setWordWrap(False)
+        self.outcome.setWordWrap(False)
+        self.text.setFixedHeight(sized(42))
+        self.back, self.next, self.auto = (
+            action_button(self.commands[name], text, style)
+            for name, text, style in (("back", "Back", ""), ("next", "Next", "primary"), ("auto", "Run by itself", ""))
+        )
+        self.auto.setCheckable(True)
+        buttons = row(self.back, self.next, self.auto, action_button(window.commands["reset"]))
+        heading = row(self.title, self.outcome, None)
+        heading.setSpacing(24)
+        words = column(heading, self.text)
+        words.setSpacing(0)
+        layout = row(words, buttons)
+        layout.setStretch(0, 1)
+        layout.setContentsMargins(14, 6, 10, 2)
+        self.setLayout(layout)
+        window.add_story(self, self.commands)
+        window.winId()
+        window.windowHandle().installEventFilter(self)
+        window.session.pollers.append(self._poll)
+        self._begin(0)
+
+    @property
+    def resting(self) -> bool:
+        """Whether the step has done its work, and no other is wanted."""
+        return self._script is None and self._wanted == self.index
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        if event.type() in _TOUCHES:
+            self._touched = time.monotonic()
+        return False
+
+    def _command_table(self) -> dict[str, Command]:
+        def step(by: int) -> Callable[[], None]:
+            return lambda: self._want(self._wanted + by)
+
+        def toggle() -> None:
+            self._window.mode, self._touched = replace(self._window.mode, unattended=not self._unattended), None
+
+        return {
+            "next": Command("View", "Next step of the demo", "PgDown", "Go on with the story", step(1)),
+            "back": Command("View", "Previous step of the demo", "PgUp", "Tell the last step again", step(-1)),
+            "auto": Command("View", "Run the demo by itself, or stop", "F6", "Round after round, unattended", toggle),
+        }
+
+    @property
+    def _unattended(self) -> bool:
+        return self._window.mode.unattended
+
+    def _want(self, index: int) -> None:
+        self._wanted, self._touched = min(max(index, 0), len(self.story.steps) - 1), None
+
+    def _begin(self, index: int) -> None:
+        step = self.story.steps[index]
+        self.index, self._script, self._wait, self.story.outcome = index, step.script(), 0, ""
+        self.title.setText(f"{index + 1}/{len(self.story.steps)}  {step.title}")
+        self.text.setText(step.text)
+
+    def _poll(self) -> None:
+        now = time.monotonic()
+        self.auto.setChecked(self._unattended)
+        self.next.setEnabled(self._wanted < len(self.story.steps) - 1)
+        self.back.setEnabled(self._wanted > 0)
+        self.outcome.setText(self.story.outcome)
+        if self._script:
+            self._advance(self._script, now)
+        elif self._wanted != self.index:
+            self._begin(self.index + 1 if self._wanted > self.index else self._wanted)
+        elif self._unattended and self._touched is not None:
+            if now - self._touched > _LEFT_ALONE_S:
+                self._window.wish.emit("reset")
+        elif self._unattended and now - self._ended > self.story.steps[self.index].hold_s:
+            if self.index + 1 < len(self.story.steps):
+                self._want(self.index + 1)
+            else:
+                self._window.wish.emit("reset")
+
+    def _advance(self, script: Iterator[Wait], now: float) -> None:
+        waited = now - self._since
+        if not (self._wait() if callable(self._wait) else waited >= self._wait or self._wanted != self.index):
+            if waited > _GIVE_UP_S:
+                self._script, self._ended = None, now
+            return
+        try:
+            self._wait, self._since = next(script), now
+        except (StopIteration, InputError) as end:
+            self._script, self._ended = None, now
+            self.story.outcome = str(end) or self.story.outcome

@@ -1,0 +1,115 @@
+from itertools import combinations
+
+import numpy as np
+import pytest
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import (
+    QAbstractSpinBox,
+    QApplication,
+    QCheckBox,
+    QComboBox,
+    QDialog,
+    QDialogButtonBox,
+    QLabel,
+    QLineEdit,
+    QPushButton,
+    QSlider,
+)
+from skimage.color import deltaE_ciede2000, rgb2lab
+
+from echoapp import palette
+from echoapp.gui import theme
+from echoapp.gui.echo.timeline import STATE_COLOURS
+from echoapp.gui.widgets import Fold, SidePanel
+
+# Normal sight, then protanopia, deuteranopia and tritanopia as modelled by Machado, Oliveira and Fernandes (2009).
+SIGHTS = np.array(
+    [
+        np.eye(3),
+        [[0.152, 1.053, -0.205], [0.115, 0.786, 0.099], [-0.004, -0.048, 1.052]],
+        [[0.367, 0.861, -0.228], [0.280, 0.673, 0.047], [-0.012, 0.043, 0.969]],
+        [[1.256, -0.077, -0.179], [-0.078, 0.931, 0.148], [0.005, 0.691, 0.304]],
+    ]
+)
+
+
+def linear(colour):
+    return np.array(QColor(colour).getRgbF()[:3]) ** 2.2
+
+
+@pytest.mark.parametrize("marks", [STATE_COLOURS, palette.STRUCTURES])
+def test_colour_blind_readers_can_tell_the_marks_apart(marks):
+    seen = [rgb2lab((SIGHTS @ linear(colour)).clip(0, 1) ** (1 / 2.2)) for colour in marks.values()]
+    assert min(deltaE_ciede2000(*pair).min() for pair in combinations(seen, 2)) > 15
+
+
+@pytest.mark.parametrize("colours", [theme.DARK, theme.LIGHT])
+def test_writing_stands_out_from_its_ground(colours):
+    pairs = [
+        (colours[ink], colours[ground])
+        for ink in ("text", "muted", "link", "warning", "good")
+        for ground in ("panel", "offer")
+    ]
+    for pair in [*pairs, ("white", colours["accent"])]:
+        dark, light = sorted(linear(colour) @ (0.2126, 0.7152, 0.0722) + 0.05 for colour in pair)
+        assert light / dark > 4.5, pair
+
+
+def faults(window):
+    """Controls with no tooltip, and anything too narrow for its text."""
+    controls = [
+        one
+        for kind in (QPushButton, QCheckBox, QComboBox, QSlider, QAbstractSpinBox, QLineEdit)
+        for one in window.findChildren(kind)
+    ]
+    found = [
+        f"no tooltip: {one} {one.property('text')}"
+        for one in controls
+        if not one.toolTip() and not isinstance(one.parent(), QDialogButtonBox | QAbstractSpinBox)
+    ]
+    texts = [*window.findChildren(QPushButton), *window.findChildren(QCheckBox)]
+    texts += [one for one in window.findChildren(QLabel) if not one.wordWrap()]
+    found += [f"clipped: {one.text()}" for one in texts if one.isVisible() and one.width() < one.sizeHint().width()]
+    panels = [one for one in window.findChildren(SidePanel) if one.isVisible()]
+    return found + [f"too wide: {one}" for one in panels if one.widget().width() > one.viewport().width()]
+
+
+def test_on_a_small_screen_nothing_is_clipped_or_unexplained(user, loop_file, mr_folder):
+    user.start(loop_file)
+    window = user.window
+    window.resize(1280, 660)
+    user.settled()
+    window.echo.show_inspector()
+    user.drop(mr_folder)
+    user.wait(lambda: window.mr.mr.study and window.mr.mr.model)
+    window.mr.mr.fit()
+    user.wait(lambda: window.mr.mr.run)
+    for fold in window.findChildren(Fold):
+        fold.toggle.click()
+    for tab, names in ((1, ("export", "experiment", "build", "approve_study")), (0, ("experiment", "blind"))):
+        window.tabs.setCurrentIndex(tab)
+        user.wait(window.workspace.isVisible)
+        assert (window.width(), window.height()) == (1280, 660)
+        for name in names:
+            (window.commands if name in window.commands.table else window.workspace.commands)[name].trigger()
+            dialog = user.dialog()
+            assert faults(window) == []
+            assert dialog.width() <= 1280 and dialog.height() <= 660
+            dialog.reject()
+
+
+def test_the_keys_are_listed_and_the_theme_is_remembered(user):
+    user.start()
+    user.press("F1")
+    page = user.window.findChild(QDialog)
+    listed = {one.text() for one in page.findChildren(QLabel)}
+    assert {"Ctrl+T", "Train", "Space", "F5", "Wheel"} <= listed
+    page.close()
+    user.start()
+    user.press("L", control=True)
+    assert QApplication.palette().window().color().lightness() > 200
+    user.launcher.close()
+    theme.apply(QApplication.instance())
+    user.launcher = type(user.launcher)(QApplication.instance(), user.home)
+    user.start()
+    assert QApplication.palette().window().color().lightness() > 200
