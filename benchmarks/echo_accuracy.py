@@ -7,7 +7,6 @@ trained on ED and ES of five patients from the pool. It prints one JSON object.
 import json
 import sys
 from collections import defaultdict
-from dataclasses import replace
 from pathlib import Path
 from unittest import mock
 
@@ -16,30 +15,23 @@ import numpy as np
 
 from echoapp.echo import confidence, measurements, methods, self_training
 from echoapp.echo.analysis import LoopAnalysis
+from echoapp.echo.comparison import GOOD_DICE, difference
+from echoapp.echo.labelled import read_labelled
 from echoapp.echo.loaded_loop import LoadedLoop
 from echoapp.echo.model import EchoModel, Examples
 from echoapp.echo.proposals import DEFAULT_GAMMA, Proposals, Settings, Situation
 from echoapp.echo.sector import Sector
 from echoapp.echo.volumes import disk_volume, ejection_fraction
-from echoapp.formats.echo import read_mask_contours
-from echoapp.formats.folders import labelled_pairs
 from echoapp.geometry import contour as contours
 from echoapp.geometry.cine import Cine
-from echoapp.geometry.masks import rasterise
 
 Case = tuple[LoadedLoop, dict[int, np.ndarray]]
 Results = defaultdict[str, list[float]]
-_GOOD_DICE, _GOOD_POINT = 0.9, 0.035
+_GOOD_POINT = 0.035
 
 
 def cases(folder: Path) -> list[Case]:
-    loaded = [(LoadedLoop.read(image), labels) for image, labels in labelled_pairs(folder)]
-    return [(loop, read_mask_contours(labels, loop.cine)) for loop, labels in loaded]
-
-
-def dice(one: np.ndarray, other: np.ndarray, shape: tuple[int, int]) -> float:
-    a, b = rasterise(one, shape), rasterise(other, shape)
-    return 2 * (a & b).sum() / (a.sum() + b.sum())
+    return [(one.loop, one.contours_px) for one in read_labelled(folder)]
 
 
 def on_a_screen(cine: Cine, contour: np.ndarray, rng: np.random.Generator) -> tuple[Cine, np.ndarray]:
@@ -62,12 +54,12 @@ def stills(model: EchoModel, test: list[Case], results: Results) -> None:
     for loop, traced in test:
         found = model.detect(loop.scans)
         truth = loop.sector.contour_to_scan(traced[0])
-        overlap = dice(loop.sector.contour_to_screen(found.contours[0]), traced[0], loop.cine.shape)
+        overlap = difference(loop.sector.contour_to_screen(found.contours[0]), traced[0]).dice
         sure = confidence.of_frames(found)[0]
         results["clean_dice"].append(overlap)
         results["mean_confidence"].append(sure)
-        results["share_needing_no_correction"].append(overlap >= _GOOD_DICE)
-        results[f"that_share_{'from' if sure >= DEFAULT_GAMMA else 'below'}_gamma"].append(overlap >= _GOOD_DICE)
+        results["share_needing_no_correction"].append(overlap >= GOOD_DICE)
+        results[f"that_share_{'from' if sure >= DEFAULT_GAMMA else 'below'}_gamma"].append(overlap >= GOOD_DICE)
         right = contours.nearest_on(truth, found.contours[0])[0] / contours.length_of(truth) < _GOOD_POINT
         amber = confidence.of_points(found)[0] < 0.5
         results["amber_points_right"].extend(right[amber])
@@ -76,7 +68,7 @@ def stills(model: EchoModel, test: list[Case], results: Results) -> None:
         screen, moved = on_a_screen(loop.cine, traced[0], rng)
         sector = Sector.find(screen)
         pasted = sector.contour_to_screen(model.detect(sector.scans(screen)).contours[0])
-        results["screen_dice"].append(dice(pasted, moved, screen.shape))
+        results["screen_dice"].append(difference(pasted, moved).dice)
 
 
 def analysed(model: EchoModel, loop: LoadedLoop, situation: Situation) -> Proposals:
@@ -98,11 +90,6 @@ def loops(model: EchoModel, all_loops: list[Case], results: Results) -> None:
             results[f"{('two', 'four')[index % 2]}_chamber_ef_error"].append(abs(figures.ef_percent - reference))
             results["interval_holds"].append(figures.ef_interval[0] <= reference <= figures.ef_interval[1])
             results["interval_half_width"].append(np.ptp(figures.ef_interval) / 2)
-        given, scored = ends if index // 2 % 2 else ends[::-1]
-        pinned = {given: loop.sector.contour_to_scan(traced[given])}
-        for name, self_train in (("other_end_mm", True), ("other_end_without_self_training_mm", False)):
-            found = analysed(model, loop, replace(situation, settings=Settings(self_train=self_train), pinned=pinned))
-            results[name].append(contours.mean_distance(found.contours[scored], traced[scored]) * mm)
     for two, four in zip(ends_mm[::2], ends_mm[1::2], strict=True):
         ours, theirs = (measurements.biplane(*pair) for pair in zip(two, four, strict=True))
         if ours.ef_percent is not None:

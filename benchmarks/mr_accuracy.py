@@ -1,46 +1,26 @@
-"""MR accuracy on whole-heart labels and on simulated hearts: `python benchmarks/mr_accuracy.py FOUR_CHAMBER_LABELS`.
+"""The starting model's accuracy on simulated hearts: `python benchmarks/mr_accuracy.py`.
 
 It prints one JSON object. Errors are symmetric mean surface distances in millimetres.
 """
 
 import json
-import sys
-from pathlib import Path
 
 import numpy as np
 
 from echoapp.errors import InputError
-from echoapp.formats.folders import labelled_pairs
-from echoapp.formats.mr import read_labels
 from echoapp.geometry.stack import Stack
-from echoapp.mr import fitting, measurements
-from echoapp.mr.building import Subject, build
-from echoapp.mr.enlargement import Enlargement
+from echoapp.mr.delineation import Delineation
 from echoapp.mr.fit import FitSettings
+from echoapp.mr.fitting import Fitter
 from echoapp.mr.model import MrModel
 from echoapp.phantom.mr import MrScan
 
-_FOLDS, _HEARTS = 5, 12
-_FOUR_CHAMBERS = {"lv": 1, "rv": 2, "la": 3, "ra": 4}
+_HEARTS = 12
 
 
 def errors(model: MrModel, stacks: list[Stack], truth: Stack, settings: FitSettings) -> dict[str, float]:
-    return measurements.errors_mm(model.anatomy, fitting.fit(model, stacks, settings).shape_mm, truth, model.labels)
-
-
-def four_chambers(folder: Path) -> dict[str, float]:
-    """Models built from labels alone, fitted to the label volumes that they left out, by NMI and annealing."""
-    subjects = [Subject(name=path.name, labelled=read_labels(path)) for _, path in labelled_pairs(folder)]
-    found: dict[str, list[float]] = {"standard": [], "enlarged": []}
-    for fold in range(_FOLDS):
-        left_out = subjects[fold::_FOLDS]
-        model = build([one for one in subjects if one not in left_out], _FOUR_CHAMBERS, enlargement=Enlargement())
-        for basis, values in found.items():
-            settings = FitSettings(basis=basis, criterion="nmi", optimizer="annealing")
-            for one in left_out:
-                values.extend(errors(model, [one.labelled], one.labelled, settings).values())
-    standard, enlarged = (np.mean(values) for values in found.values())
-    return {"standard_mm": standard, "enlarged_mm": enlarged, "enlargement_cut": 1 - enlarged / standard}
+    fit, chosen = Fitter(model, stacks).fit(settings), tuple(range(len(stacks)))
+    return Delineation(anatomy=model.anatomy, fit=fit, stacks=stacks, chosen=chosen).errors_mm(truth, model.labels)
 
 
 def simulated() -> dict[str, float]:
@@ -68,5 +48,4 @@ def simulated() -> dict[str, float]:
 
 
 if __name__ == "__main__":
-    figures = simulated() | (four_chambers(Path(sys.argv[1])) if sys.argv[1:] else {})
-    print(json.dumps({name: round(float(value), 3) for name, value in figures.items()}))
+    print(json.dumps({name: round(float(value), 3) for name, value in simulated().items()}))

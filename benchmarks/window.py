@@ -1,4 +1,4 @@
-"""Time the real window: `xvfb-run -s "-screen 0 1400x900x24" python benchmarks/window.py LOOP [MR_STUDY]`.
+"""Time the real window: `xvfb-run -s "-screen 0 1400x900x24" python benchmarks/window.py JPEG_CINE MR_STUDY`.
 
 Run it on an idle machine. It prints one JSON object.
 """
@@ -12,13 +12,15 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import inputs
 import numpy as np
-import psutil
+from driving import Watch, opened
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QApplication
 
+from echoapp.api import project as api
 from echoapp.gui import theme
+from echoapp.gui.app import application, preload
 from echoapp.gui.window import Window
 
 _UNTIL_FIRST_PAINT = """
@@ -43,57 +45,37 @@ def launch_s(home: Path) -> float:
     return float(np.median(times))
 
 
-class Watch:
-    """Runs the event loop, and records its longest pause and the memory of all processes."""
+def scrubbed(window: Window, watch: Watch, enough: Callable[[int], bool]) -> list[float]:
+    """Drag along the timeline at 60 moves a second, and give the milliseconds that each took."""
+    timeline, handle, frames = window.echo.timeline, window.windowHandle(), len(window.echo.echo.review.loop.cine)
+    times: list[float] = []
 
-    def __init__(self) -> None:
-        self.longest_ms = self.peak_gb = self._sampled = 0.0
+    def point(frame: int) -> QPoint:
+        return timeline.mapTo(window, QPoint(round(float(timeline.x_of(frame % frames))), 50))
 
-    def turn(self, action: Callable[[], object] = lambda: None) -> float:
-        start = time.perf_counter()
-        action()
-        QApplication.processEvents()
-        spent = 1000 * (time.perf_counter() - start)
-        self.longest_ms = max(self.longest_ms, spent)
-        if start - self._sampled > 0.25:
-            self._sampled, own = start, psutil.Process()
-            total = sum(process.memory_info().rss for process in (own, *own.children(recursive=True)))
-            self.peak_gb = max(self.peak_gb, total / 1e9)
-        return spent
-
-    def until(self, condition: Callable[[], object]) -> float:
-        start = time.perf_counter()
-        while not condition():
-            self.turn()
-            time.sleep(0.002)
-        return time.perf_counter() - start
+    QTest.mousePress(handle, Qt.MouseButton.LeftButton, pos=point(0))
+    while not enough(len(times)):
+        times.append(watch.turn(lambda: QTest.mouseMove(handle, point(len(times) + 1))))
+        time.sleep(max(0.016 - times[-1] / 1000, 0))
+    QTest.mouseRelease(handle, Qt.MouseButton.LeftButton, pos=point(0))
+    return times
 
 
 def echo_figures(window: Window, path: Path) -> dict[str, float]:
     space, watch, figures = window.echo, Watch(), {}
-    echo, timeline = space.echo, space.timeline
+    echo = space.echo
     QTest.qWait(5000)
     window.open([path])
-    figures["decode_s"] = watch.until(lambda: echo.review)
+    figures["first_frame_s"] = watch.until(lambda: echo.preview or echo.review)
+    figures["decode_s"] = figures["first_frame_s"] + watch.until(lambda: echo.review)
     review = echo.review
     figures["all_contours_s"] = watch.until(lambda: review.proposals and np.isfinite(review.proposals.confidence).all())
     figures["with_motion_s"] = figures["all_contours_s"] + watch.until(lambda: review.proposals.complete)
     figures["opening_stall_ms"], watch.longest_ms = watch.longest_ms, 0
 
-    def point(frame: int) -> QPoint:
-        return timeline.mapTo(window, QPoint(round(float(timeline.x_of(frame))), 50))
-
-    handle, frames, times = window.windowHandle(), len(review.loop.cine), []
-    QTest.mousePress(handle, Qt.MouseButton.LeftButton, pos=point(0))
-    start = time.perf_counter()
-    while len(times) < frames or not review.proposals.settled:
-        times.append(watch.turn(lambda: QTest.mouseMove(handle, point((len(times) + 1) % frames))))
-        time.sleep(max(0.016 - times[-1] / 1000, 0))
-    QTest.mouseRelease(handle, Qt.MouseButton.LeftButton, pos=point(0))
-    figures["settled_while_scrubbing_s"], figures["iterations"] = (
-        time.perf_counter() - start,
-        review.proposals.iterations,
-    )
+    frames, start = len(review.loop.cine), time.perf_counter()
+    times = scrubbed(window, watch, lambda done: done >= frames and review.proposals.settled)
+    figures["settled_while_scrubbing_s"] = time.perf_counter() - start
     figures["scrub_p95_ms"], figures["scrub_stall_ms"] = np.percentile(times, 95), watch.longest_ms
 
     for frame in np.linspace(0, frames - 1, 10).astype(int):
@@ -117,6 +99,15 @@ def mr_figures(window: Window, path: Path) -> dict[str, float]:
     space.mr.fit()
     figures["mr_fit_s"] = watch.until(lambda: not window.session.jobs.job)
     figures["mr_fit_stall_ms"] = watch.longest_ms
+    space.mr.fit(whole=True)
+    figures["mr_cycle_s"] = watch.until(lambda: not window.session.jobs.job)
+    watch.turn(window._poll)
+    figures["mr_cycle_stall_ms"], watch.longest_ms = watch.longest_ms, 0
+    space.toggle_play()
+    until = time.perf_counter() + 3
+    watch.until(lambda: time.perf_counter() > until)
+    space.pause()
+    figures["mr_play_stall_ms"] = watch.longest_ms
     if scene := space.scene.scene:
         swaps: list[None] = []
         scene.frameSwapped.connect(lambda: swaps.append(None))
@@ -129,18 +120,47 @@ def mr_figures(window: Window, path: Path) -> dict[str, float]:
     return figures | {"mr_memory_gb": watch.peak_gb}
 
 
-def main(loop: str, study: str | None = None) -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        figures = {"launch_s": launch_s(Path(scratch))}
-        theme.apply(app := QApplication([]))
-        window = Window(Path(scratch, "benchmark.echoproj"))
-        window.show()
-        figures |= echo_figures(window, Path(loop))
-        figures |= mr_figures(window, Path(study)) if study else {}
-        window.close()
-        app.quit()
+def long_loop_figures(window: Window, path: Path) -> dict[str, float]:
+    watch, echo = Watch(), window.echo.echo
+    window.open([path])
+    watch.until(lambda: echo.review and echo.review.loop.path == path and echo.review.measurement)
+    watch.longest_ms, times = 0, scrubbed(window, watch, lambda done: done >= len(echo.review.loop.cine))
+    return {"long_scrub_p95_ms": np.percentile(times, 95), "long_scrub_stall_ms": watch.longest_ms}
+
+
+def worklist_figures(folder: Path, loop: Path) -> dict[str, float]:
+    """A project of 1,000 loops, whose first few are real files."""
+    api.add(project := folder / "many.echoproj", inputs.variants(loop, folder / "variants", 4))
+    inputs.pad_project(project, 1000)
+    watch, start = Watch(), time.perf_counter()
+    with opened(project) as window:
+        echo = window.echo.echo
+        watch.until(lambda: window.echo.list.rows and (echo.preview or echo.review))
+        figures = {"large_project_s": time.perf_counter() - start}
+        watch.until(lambda: echo.study.state != "new" and echo.studies[1].state != "new")
+        first = echo.selected
+        QTest.keyClick(window.windowHandle(), Qt.Key.Key_Down)
+        figures["next_loop_s"] = watch.until(
+            lambda: echo.review and echo.review.id != first and echo.review.measurement
+        )
+        watch.longest_ms = 0
+        figures["large_project_edit_ms"] = watch.turn(echo.approve) + watch.turn(window._poll)
+    return figures | {"large_project_gb": watch.peak_gb}
+
+
+def main(loop: Path, study: Path) -> None:
+    with tempfile.TemporaryDirectory() as name:
+        scratch, app = Path(name), application()
+        figures = {"launch_s": launch_s(scratch)}
+        theme.apply(app)
+        with opened(scratch / "usual.echoproj") as window:
+            preload()
+            figures |= echo_figures(window, loop) | mr_figures(window, study)
+        with opened(scratch / "long.echoproj") as window:
+            figures |= long_loop_figures(window, inputs.longer(loop, scratch / "long.dcm", 1000))
+        figures |= worklist_figures(scratch, loop)
     print(json.dumps({name: round(float(value), 2) for name, value in figures.items()}))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main(*map(Path, sys.argv[1:]))

@@ -1,7 +1,6 @@
 """The `echoapp` command."""
 
 import json
-import multiprocessing
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -67,7 +66,6 @@ def info(file: Path, as_json: Annotated[bool, typer.Option("--json", help="Print
 
 
 def main() -> None:
-    multiprocessing.freeze_support()
     words = sys.argv[1:]
     commands = {*typer.main.get_group(app).commands, "--help"}
     try:

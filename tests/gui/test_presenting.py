@@ -39,7 +39,8 @@ def test_an_audience_sees_no_identity_and_changes_nothing(user, loop, cine_as_di
     user.window.tabs.setCurrentIndex(1)
     user.drop(tmp_path / "secret mr.nii")
     user.wait(lambda: user.window.mr.mr.study)
-    assert "secret" in everything_written(own := user.window)
+    own = user.window
+    assert "secret" in everything_written(own)
     height = own.echo.steps.train.sizeHint().height()
 
     user.click(own.present)
