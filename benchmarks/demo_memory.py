@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 import psutil
 from PySide6.QtCore import QTimer
 
+import echoapp.cli  # noqa: F401  The workers get the environment that the command gives them.
 from echoapp.gui.app import Launcher, application, preload
 from echoapp.gui.demo.tour import Tour
 from echoapp.gui.mode import Mode

@@ -9,6 +9,7 @@ import psutil
 from measuring import memory_gb
 from PySide6.QtWidgets import QApplication
 
+import echoapp.cli  # noqa: F401  The workers get the environment that the command gives them.
 from echoapp.gui.mode import Mode
 from echoapp.gui.window import Window
 

@@ -99,6 +99,7 @@ def mr_figures(window: Window, path: Path) -> dict[str, float]:
     space.mr.fit()
     figures["mr_fit_s"] = watch.until(lambda: not window.session.jobs.job)
     figures["mr_fit_stall_ms"] = watch.longest_ms
+    watch.longest_ms = 0
     space.mr.fit(whole=True)
     figures["mr_cycle_s"] = watch.until(lambda: not window.session.jobs.job)
     watch.turn(window._poll)
@@ -124,7 +125,8 @@ def long_loop_figures(window: Window, path: Path) -> dict[str, float]:
     watch, echo = Watch(), window.echo.echo
     window.open([path])
     watch.until(lambda: echo.review and echo.review.loop.path == path and echo.review.measurement)
-    watch.longest_ms, times = 0, scrubbed(window, watch, lambda done: done >= len(echo.review.loop.cine))
+    watch.longest_ms = 0
+    times = scrubbed(window, watch, lambda done: done >= len(echo.review.loop.cine))
     return {"long_scrub_p95_ms": np.percentile(times, 95), "long_scrub_stall_ms": watch.longest_ms}
 
 
@@ -138,11 +140,11 @@ def worklist_figures(folder: Path, loop: Path) -> dict[str, float]:
         watch.until(lambda: window.echo.list.rows and (echo.preview or echo.review))
         figures = {"large_project_s": time.perf_counter() - start}
         watch.until(lambda: echo.study.state != "new" and echo.studies[1].state != "new")
-        first = echo.selected
+        first, start = echo.selected, time.perf_counter()
         QTest.keyClick(window.windowHandle(), Qt.Key.Key_Down)
-        figures["next_loop_s"] = watch.until(
-            lambda: echo.review and echo.review.id != first and echo.review.measurement
-        )
+        watch.until(lambda: echo.review and echo.review.id != first and echo.review.measurement)
+        watch.turn(window._poll)
+        figures["next_loop_s"] = time.perf_counter() - start
         watch.longest_ms = 0
         figures["large_project_edit_ms"] = watch.turn(echo.approve) + watch.turn(window._poll)
     return figures | {"large_project_gb": watch.peak_gb}
@@ -153,12 +155,12 @@ def main(loop: Path, study: Path) -> None:
         scratch, app = Path(name), application()
         figures = {"launch_s": launch_s(scratch)}
         theme.apply(app)
+        figures |= worklist_figures(scratch, loop)
         with opened(scratch / "usual.echoproj") as window:
             preload()
             figures |= echo_figures(window, loop) | mr_figures(window, study)
         with opened(scratch / "long.echoproj") as window:
             figures |= long_loop_figures(window, inputs.longer(loop, scratch / "long.dcm", 1000))
-        figures |= worklist_figures(scratch, loop)
     print(json.dumps({name: round(float(value), 2) for name, value in figures.items()}))
 
 

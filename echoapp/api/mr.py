@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from echoapp import NOTICE
 from echoapp.formats import mr as mr_files
@@ -130,7 +131,8 @@ def build(
     """Build from a folder of `NAME_gt.ext`, with or without images `NAME.ext`. `effort` scales the training."""
     subjects, rest = read_subjects(Path(folder), part(progress, 0, 0.02)), part(progress, 0.02, 1)
     enlargement = enlargement or Enlargement()
-    return building.build(subjects, labels, enlargement=enlargement, seed=seed, effort=effort, progress=rest)
+    with _one_blas_thread():
+        return building.build(subjects, labels, enlargement=enlargement, seed=seed, effort=effort, progress=rest)
 
 
 def save_model(model: MrModel, path: Path | str) -> None:
@@ -156,11 +158,16 @@ def fit_cycle(
     return CycleFit(_fitted(Path(path), model, settings, phase, whole=True))
 
 
+def _one_blas_thread() -> threadpool_limits:
+    """What the command line sets for its whole process, for the length of a call; see `echoapp.cli`."""
+    return threadpool_limits(1, "blas")
+
+
 def _fitted(
     path: Path, model: MrModel | None, settings: FitSettings | None, phase: int, *, whole: bool
 ) -> list[StudyFit]:
     study, model, settings = mr_files.read_study(path), model or load_model(), settings or FitSettings()
-    with blamed_on(path):
+    with blamed_on(path), _one_blas_thread():
         fitter = Fitter(model, [study.stacks[index] for index in study.chosen])
         fits = fitter.fit_cycle(settings, phase) if whole else [fitter.fit(settings, phase)]
     return [StudyFit(model=model, fit=one, study=study, is_folder=path.is_dir()) for one in fits]

@@ -2,10 +2,11 @@
 
 from pathlib import Path
 
+import cv2
 import numpy as np
 from pydicom import Dataset
 from pydicom.encaps import generate_fragments
-from pydicom.pixels import apply_color_lut, get_decoder, iter_pixels
+from pydicom.pixels import apply_color_lut, convert_color_space, get_decoder
 from pydicom.uid import JPEGBaseline8Bit, MPEGTransferSyntaxes
 
 from echoapp.errors import InputError
@@ -17,6 +18,7 @@ from echoapp.geometry.cine import Cine
 _FORMAT_2D, _UNIT_CM = 1, 3
 _TISSUE, _COLOUR_FLOW = 1, 2
 _OVERSHOOT_PX = 4
+_RGBA_OF_YBR = np.zeros(1 << 24, "<u4")
 
 
 def read_cine(path: Path, most: int | None = None) -> Cine:
@@ -48,26 +50,43 @@ def _frames(dataset: Dataset, most: int | None) -> np.ndarray:
             raise InputError(f"it is truncated after {len(frames)} of its {count} frames")
         return frames[:, : dataset.Rows, : dataset.Columns]
     try:
-        get_decoder(syntax)
+        decoder = get_decoder(syntax)
     except NotImplementedError as error:
         raise InputError(f"its compression, {syntax.name}, is not supported") from error
     colour = not dataset.PhotometricInterpretation.startswith("MONO")
     frames = np.empty((count, dataset.Rows, dataset.Columns, 3)[: 3 + colour], np.uint8)
-    decoded = iter_pixels(dataset, decoding_plugin="pillow" if syntax == JPEGBaseline8Bit else "")
+    decoded = decoder.iter_array(dataset, raw=True, decoding_plugin="pillow" if syntax == JPEGBaseline8Bit else "")
     for index in range(count):
         if (frame := next(decoded, None)) is None:
             raise InputError(f"it is truncated after {index} of its {count} frames")
-        frames[index] = _displayed(frame, dataset)
+        frames[index] = _displayed(frame[0], str(frame[1]["photometric_interpretation"]), dataset)
     return frames
 
 
-def _displayed(frame: np.ndarray, dataset: Dataset) -> np.ndarray:
-    """pydicom gives RGB for every kind of YBR, but leaves palettes and MONOCHROME1 to us."""
+def _displayed(frame: np.ndarray, decoded_as: str, dataset: Dataset) -> np.ndarray:
+    if decoded_as in ("YBR_FULL", "YBR_FULL_422"):
+        return _from_ybr(frame)
     if dataset.PhotometricInterpretation == "PALETTE COLOR":
         colours = apply_color_lut(frame, dataset)[..., :3]
         return colours >> 8 if colours.dtype.itemsize == 2 else colours
     frame = frame >> max(dataset.BitsStored - 8, 0)
     return 255 - frame if dataset.PhotometricInterpretation == "MONOCHROME1" else frame
+
+
+def _from_ybr(frame: np.ndarray) -> np.ndarray:
+    """pydicom's conversion is slow, and another would round otherwise and so change the hash that projects keep.
+
+    So it is asked once for each colour.
+    """
+
+    def packed(pixels: np.ndarray) -> np.ndarray:
+        return cv2.cvtColor(pixels, cv2.COLOR_RGB2RGBA).view("<u4")[..., 0]
+
+    keys = packed(frame) & 0xFFFFFF
+    if not (colours := _RGBA_OF_YBR.take(keys)).all():
+        new = colours == 0
+        colours[new] = _RGBA_OF_YBR[keys[new]] = packed(convert_color_space(frame[new][None], "YBR_FULL", "RGB"))[0]
+    return cv2.cvtColor(colours[..., None].view(np.uint8), cv2.COLOR_RGBA2RGB)
 
 
 def _calibration(dataset: Dataset) -> tuple[tuple[float, float] | None, tuple[int, int, int, int] | None]:

@@ -14,22 +14,22 @@ LANDMARKS = [0, APEX, POINTS - 1]
 
 def arc_length(line: np.ndarray) -> np.ndarray:
     """The distance along a polyline to each of its points."""
-    return np.concatenate([[0.0], np.cumsum(np.linalg.norm(np.diff(line, axis=0), axis=1))])
+    return np.concatenate([[0.0], np.hypot(*(line[1:] - line[:-1]).T).cumsum()])
 
 
 def resample(line: np.ndarray, count: int) -> np.ndarray:
     """`count` points at equal steps along a polyline, both ends included."""
     along = arc_length(line)
-    steps = np.linspace(0, along[-1], count)
-    return np.column_stack([np.interp(steps, along, coordinate) for coordinate in line.T])
+    steps = np.arange(count) / (count - 1) * along[-1]
+    return np.stack([np.interp(steps, along, coordinate) for coordinate in line.T], axis=1)
 
 
 def smoothed(line: np.ndarray) -> np.ndarray:
     """A smooth curve through a polyline's points, with four steps for each of its own (four-point subdivision)."""
     for _ in range(2):
-        padded = np.vstack([2 * line[0] - line[1], line, 2 * line[-1] - line[-2]])
-        middles = (9 * (padded[1:-2] + padded[2:-1]) - padded[:-3] - padded[3:]) / 16
-        line = np.insert(line, np.arange(1, len(line)), middles, axis=0)
+        padded = np.concatenate([2 * line[:1] - line[1], line, 2 * line[-1:] - line[-2]])
+        line = line.repeat(2, axis=0)[:-1]
+        line[1::2] = (9 * (padded[1:-2] + padded[2:-1]) - padded[:-3] - padded[3:]) / 16
     return line
 
 
@@ -58,7 +58,7 @@ def from_wall(wall: np.ndarray) -> np.ndarray:
     fine = resample(wall if signed_area(wall) > 0 else wall[::-1], 401)
     reach = np.linalg.norm(fine - base_of(fine), axis=1)
     weight = np.maximum(reach - 0.96 * reach.max(), 1e-12)
-    apex = int(np.clip(round(np.average(np.arange(len(fine)), weights=weight)), 1, len(fine) - 2))
+    apex = min(max(round(np.arange(len(fine)) @ weight / weight.sum()), 1), len(fine) - 2)
     return np.vstack([resample(fine[: apex + 1], APEX + 1), resample(fine[apex:], APEX + 1)[1:]])
 
 

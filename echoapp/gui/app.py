@@ -184,7 +184,7 @@ def application() -> QApplication:
 
 def preload() -> None:
     """What the MR tab needs and may be imported off the main thread, so that opening it pauses the window less."""
-    for module in ("echoapp.project.mr_session", "OpenGL.GL"):
+    for module in ("echoapp.project.mr_session", "scipy.spatial", "OpenGL.GL"):
         with suppress(Exception):  # the tab says why it has no 3D view
             import_module(module)
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import numpy as np
@@ -44,11 +45,18 @@ class Fitter:
         """Fit `phase`, follow the heart from there both ways round the cycle, and smooth its motion."""
         count, blurs = self.phases, CRITERIA[settings.criterion].blurs[-2 * _TRACKING_ROUNDS :: 2]
         fits = {phase: self._first(settings, phase, lambda share, partial: watcher(share / count, partial))}
-        for way, steps in ((1, count // 2), (-1, (count - 1) // 2)):
-            for step in range(steps):
-                at = (phase + way * (step + 1)) % count
+        ways = {
+            (phase + way * step) % count: way
+            for way, end in ((1, count + 2), (-1, count + 1))
+            for step in range(1, end // 2)
+        }
+        ahead = ThreadPoolExecutor(1)  # the network reads the next phases while this one is fitted
+        try:
+            for (at, way), _ready in zip(ways.items(), ahead.map(self._evidence, ways), strict=True):
                 *_, fits[at] = self._rounds(replace(fits[(at - way) % count], phase=at), blurs, 0)
                 watcher(0.9 * len(fits) / count, fits[at])
+        finally:
+            ahead.shutdown(cancel_futures=True)
         return [self._finished(one) for one in cycle.smoothed(self._model, [fits[at] for at in range(count)])]
 
     def located(self, phase: int) -> tuple[Pose, np.ndarray]:
