@@ -8,14 +8,17 @@ from echoapp.geometry.cine import Cine
 
 _STANDS_OUT = 50
 """By how many grey levels a stroke of text is brighter than its surroundings, in every frame."""
+_BRIGHT, _FLICKER = 120, 25
+"""Its least grey level, and the most that compression makes it vary."""
 
 
 def without_text(cine: Cine, sector: Sector) -> np.ndarray:
     """The frames, black around the sector. Within it, thin bright marks that never move are painted over."""
-    steady = cine.frames[sampled_frames(cine)].min(axis=0)
-    brightest = steady.max(axis=-1) if steady.ndim == 3 else steady
+    sampled = cine.frames[sampled_frames(cine)]
+    sampled = sampled.max(axis=-1) if sampled.ndim == 4 else sampled
     stroke = np.ones((max(cine.shape[0] // 60, 5),) * 2, np.uint8)
-    marks = cv2.morphologyEx(brightest, cv2.MORPH_TOPHAT, stroke) > _STANDS_OUT
+    marks = cv2.morphologyEx(darkest := sampled.min(axis=0), cv2.MORPH_TOPHAT, stroke) > _STANDS_OUT
+    marks &= (darkest > _BRIGHT) & (np.ptp(sampled, axis=0) < _FLICKER)
     frames, inside = cine.frames.copy(), sector.inside(cine.shape)
     covered = cv2.dilate(marks.view(np.uint8), stroke).view(bool) & inside
     for frame in frames:

@@ -1,5 +1,6 @@
 """Starting the window, and moving between projects, the demo and presenting."""
 
+import ctypes
 import gc
 import os
 import signal
@@ -159,11 +160,12 @@ class Launcher:
                 window.setGeometry(old.geometry())
             elif old:
                 window.setScreen(old.screen())
-            (window.showFullScreen if window.mode.presenting else window.show)()
+            fills = window.height() > 0.95 * window.screen().availableSize().height()
+            (window.showFullScreen if window.mode.presenting else window.showMaximized if fills else window.show)()
         if old:
             old.close()
             old.deleteLater()
-            QTimer.singleShot(1000, gc.collect)
+            QTimer.singleShot(1000, _release_memory)
         if self._throwaway:
             self._throwaway.cleanup()
         self._throwaway = folder
@@ -171,6 +173,13 @@ class Launcher:
     def _remember(self, project: Path) -> None:
         with replacing(self._last) as draft:
             draft.write_bytes(os.fsencode(project.resolve()))
+
+
+def _release_memory() -> None:
+    """That of a closed window, which glibc would otherwise keep in ever more pieces, round after round of the demo."""
+    gc.collect()
+    if trim := getattr(ctypes.pythonapi, "malloc_trim", None):
+        trim(0)
 
 
 def application() -> QApplication:

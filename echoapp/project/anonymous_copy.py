@@ -39,7 +39,8 @@ def write(project: Path, path: Path) -> int:
 
 def _shows_a_ventricle(loop: LoopEntry) -> bool:
     """Anything else may be a page of text, in which there is no sector to keep."""
-    return bool(loop.traced or (loop.summary and (loop.summary.confidence or 0) > _RECOGNISED))
+    found = loop.summary
+    return bool(loop.traced or (found and (found.ef_percent or (found.confidence or 0) > _RECOGNISED)))
 
 
 def _stage(loop: LoopEntry, loops: list[LoopEntry]) -> str:

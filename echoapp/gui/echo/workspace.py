@@ -85,6 +85,7 @@ class EchoWorkspace(QWidget):
         self.viewer.placeholder = "Reading…" if self.session.reading else unreadable
         self.offer.text.setText(f"{counted(len(self.imports.offered_masks), 'mask')} found beside these images.")
         self.offer.setVisible(bool(self.imports.offered_masks))
+        self.timeline.setVisible(bool(echo.loops))
         self.timeline.refresh()
         self.steps.refresh(blind=blind)
         self._refresh_frame()

@@ -14,6 +14,7 @@ from echoapp.gui.theme import sized
 
 _RINGS = ((1.0, 6), (0.75, 6), (0.5, 4), (0.23, 1))
 """From base to apex: the outer radius, and the number of segments."""
+UNFITTED = "A fit gives the wall's thickness here."
 _RANGE_MM = (2, 20)
 Align = Qt.AlignmentFlag
 _LEGENDS = (
@@ -28,7 +29,7 @@ class Bullseye(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.values: Sequence[float | None] | None = None
-        self._reason = ""
+        self._reason = UNFITTED
         self.setFixedWidth(sized(215))
         self.setToolTip(
             "The LV wall's thickness in this phase, in mm. The apex is in the middle, the anterior wall at the top."

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QTabWidget, QWidget
 
 from echoapp.gui.actions import Commands
 from echoapp.gui.inputs import check_box, slider
-from echoapp.gui.mr.bullseye import Bullseye
+from echoapp.gui.mr.bullseye import UNFITTED, Bullseye
 from echoapp.gui.mr.charts import EnergyPlot, VolumeCurves
 from echoapp.gui.mr.commands import command_table
 from echoapp.gui.mr.controls import Controls
@@ -49,7 +49,9 @@ class MrWorkspace(QWidget):
             label("Fit the whole cycle for volume curves.", "muted"),
         )
         self._phase_name.setFixedWidth(sized(100))
-        self._no_curves.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self._no_fits = label("Each fit of this study will be listed here, with its energy and time.", "muted")
+        for hint in (self._no_curves, self._no_fits):
+            hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.planes = check_box("Planes", "Show the two panes' images in the scene", lambda _: session.changed())
         self.doubt = check_box(
             "Confidence", "Paint the surfaces amber where the images do not confirm them", lambda _: session.changed()
@@ -62,7 +64,7 @@ class MrWorkspace(QWidget):
         self.below = QTabWidget(documentMode=True, tabPosition=QTabWidget.TabPosition.West)
         self.below.setObjectName("side")
         self.below.addTab(holding(row(self.curves, self._no_curves, self.bullseye)), "Function")
-        self.below.addTab(holding(row(self.energy, self.table)), "Fits")
+        self.below.addTab(holding(row(self.energy, self.table, self._no_fits)), "Fits")
         self.below.tabBar().setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.below.tabBar().setDrawBase(False)
         self.below.setFixedHeight(sized(160))
@@ -96,6 +98,8 @@ class MrWorkspace(QWidget):
         if not self.player.playing:
             self.energy.refresh(study.shown if study else None)
             self.table.refresh()
+            self.table.setVisible(listed := bool(study and study.runs))
+            self._no_fits.setVisible(not listed)
             self.controls.refresh()
         self.commands.refresh()
 
@@ -132,6 +136,5 @@ class MrWorkspace(QWidget):
         shown = study.shown if study and run and study.shown and study.shown.fit.phase == study.phase else None
         if shown is not self._measured:
             self._measured = shown
-            self.bullseye.show_values(
-                wall.thickness_mm(shown.found) if shown else None, (shown and wall.why_missing(shown.found)) or ""
-            )
+            why = wall.why_missing(shown.found) if shown else UNFITTED
+            self.bullseye.show_values(wall.thickness_mm(shown.found) if shown else None, why or "")
