@@ -20,7 +20,7 @@ from echoapp.mr.placing import upright_in
 NO_HEART = "no heart was found in these images"
 _AGREEMENT_BY_SCALE = ((0.6, 0.8), (0.72, 0.55))
 """The overlap that a heart needs. One far smaller than the model's needs more, as other organs can pass for it."""
-_MAX_SCALE = 2.5
+_MAX_SCALE, _LEAST_RV = 2.5, 0.15
 _TRIAL_MODES = 6
 _CONVINCING = 0.75
 
@@ -48,7 +48,17 @@ def locate(model: MrModel, found: Sequence[Stack]) -> tuple[Pose, np.ndarray]:
             break
     if model.network and (score < np.interp(pose.scale, *_AGREEMENT_BY_SCALE) or pose.scale > _MAX_SCALE):
         raise InputError(NO_HEART)
+    if model.network and _lacks_rv(model, model.shape("standard", pose, weights), found):
+        raise InputError(NO_HEART)
     return pose, weights
+
+
+def _lacks_rv(model: MrModel, shape_mm: np.ndarray, found: Sequence[Stack]) -> bool:
+    """A full stomach passes for an LV, but has no RV beside it. A lone long-axis plane need not show one."""
+    if "rv" not in (names := list(model.anatomy.faces)) or all(stack.shape[0] < 3 for stack in found):
+        return False
+    shared, both = overlaps(model.anatomy, shape_mm, found)[names.index("rv")]
+    return bool(shared < _LEAST_RV * both)
 
 
 def _promising(model: MrModel, cloud: Cloud, stack: Stack) -> Iterator[list[Pose]]:

@@ -29,7 +29,10 @@ def ask_to_build(parent: QWidget, mr: MrSession) -> None:
         )
         for name in TISSUES
     }
-    sizes = {name: QSpinBox(minimum=1, maximum=most, toolTip=tip) for name, (_, most, tip) in _ENLARGEMENT.items()}
+    sizes = {
+        name: configured(QSpinBox(minimum=1, maximum=most), toolTip=tip)
+        for name, (_, most, tip) in _ENLARGEMENT.items()
+    }
     deformations = combo_box("What the artificial shapes are drawn from", lambda _: None)
     offer(
         deformations,
