@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 from threading import Thread
 
 from platformdirs import user_data_path
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QEvent, Qt, QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
@@ -62,6 +62,8 @@ class Launcher:
 
     def close(self) -> None:
         self._replace(None, None)
+        # Left until Python ends, the 3D view is deleted before its holder, and Qt crashes.
+        self._app.sendPostedEvents(None, QEvent.Type.DeferredDelete)
         self._scratch.cleanup()
 
     def _resume(self) -> Window:

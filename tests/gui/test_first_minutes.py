@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from itertools import combinations
 
 import numpy as np
@@ -113,3 +116,25 @@ def test_the_keys_are_listed_and_the_theme_is_remembered(user):
     user.launcher = type(user.launcher)(QApplication.instance(), user.home)
     user.start()
     assert QApplication.palette().window().color().lightness() > 200
+
+
+_OPEN_THE_3D_VIEW_AND_QUIT = """
+import sys
+from pathlib import Path
+from PySide6.QtCore import QTimer
+from echoapp.gui import app, mode
+
+def start(launcher, *arguments, start=app.Launcher.start):
+    window = start(launcher, *arguments)
+    window.tabs.setCurrentIndex(1)
+    QTimer(window, interval=500, timeout=lambda: window.mr.scene.scene.isExposed() and window.close()).start()
+
+app.Launcher.start = start
+app.run([Path(sys.argv[1])], mode.Mode())
+"""
+
+
+def test_quitting_after_the_3d_view_is_no_crash(tmp_path, mr_folder):
+    words = [sys.executable, "-c", _OPEN_THE_3D_VIEW_AND_QUIT, min(mr_folder.glob("*.nii*"))]
+    ran = subprocess.run(words, env=os.environ | {"XDG_DATA_HOME": str(tmp_path)}, capture_output=True, timeout=90)
+    assert ran.returncode == 0, ran.stderr
