@@ -7,11 +7,18 @@ from pathlib import Path
 
 import psutil
 from measuring import memory_gb
+from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
 import echoapp.cli  # noqa: F401  The workers get the environment that the command gives them.
+from echoapp.gui import theme
+from echoapp.gui.app import application
 from echoapp.gui.mode import Mode
 from echoapp.gui.window import Window
+
+
+def started() -> None:
+    theme.apply(application())
 
 
 @contextmanager
@@ -24,6 +31,7 @@ def opened(project: Path) -> Iterator[Window]:
     finally:
         window.close()
         window.deleteLater()
+        QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
 
 
 class Watch:

@@ -12,13 +12,12 @@ from pathlib import Path
 from tempfile import TemporaryDirectory, mkdtemp
 
 import inputs
-from driving import Watch, opened
+from driving import Watch, opened, started
 from measuring import run
 
 from echoapp.api import echo, mr, project
 from echoapp.formats.folders import labelled_pairs
-from echoapp.gui import theme
-from echoapp.gui.app import application, preload
+from echoapp.gui.app import preload
 from echoapp.gui.window import Window
 from echoapp.project.jobs import Job
 
@@ -154,7 +153,7 @@ def measure(name: str, feature: Feature, path: Path, scratch: Path) -> None:
 
 
 if __name__ == "__main__":
-    theme.apply(application())
+    started()
     preload()
     with TemporaryDirectory() as temporary:
         for title, one in features(Path(sys.argv[1]), Path(sys.argv[2]), Path(temporary)).items():

@@ -4,23 +4,24 @@ Run it on an idle machine. It prints one JSON object.
 """
 
 import json
+import multiprocessing
 import os
 import subprocess
 import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import inputs
 import numpy as np
-from driving import Watch, opened
+from driving import Watch, opened, started
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtTest import QTest
 
 from echoapp.api import project as api
-from echoapp.gui import theme
-from echoapp.gui.app import application, preload
+from echoapp.gui.app import preload
 from echoapp.gui.window import Window
 
 _UNTIL_FIRST_PAINT = """
@@ -150,17 +151,21 @@ def worklist_figures(folder: Path, loop: Path) -> dict[str, float]:
     return figures | {"large_project_gb": watch.peak_gb}
 
 
+def usual_figures(folder: Path, loop: Path, study: Path) -> dict[str, float]:
+    with opened(folder / "usual.echoproj") as window:
+        preload()
+        figures = echo_figures(window, loop) | mr_figures(window, study)
+    with opened(folder / "long.echoproj") as window:
+        return figures | long_loop_figures(window, inputs.longer(loop, folder / "long.dcm", 1000))
+
+
 def main(loop: Path, study: Path) -> None:
-    with tempfile.TemporaryDirectory() as name:
-        scratch, app = Path(name), application()
-        figures = {"launch_s": launch_s(scratch)}
-        theme.apply(app)
-        figures |= worklist_figures(scratch, loop)
-        with opened(scratch / "usual.echoproj") as window:
-            preload()
-            figures |= echo_figures(window, loop) | mr_figures(window, study)
-        with opened(scratch / "long.echoproj") as window:
-            figures |= long_loop_figures(window, inputs.longer(loop, scratch / "long.dcm", 1000))
+    """Each part has a new process, so that it inherits no memory and no imports."""
+    spawn = multiprocessing.get_context("spawn")
+    with tempfile.TemporaryDirectory() as name, ProcessPoolExecutor(1, spawn, started, max_tasks_per_child=1) as fresh:
+        figures = {"launch_s": launch_s(scratch := Path(name))}
+        figures |= fresh.submit(usual_figures, scratch, loop, study).result()
+        figures |= fresh.submit(worklist_figures, scratch, loop).result()
     print(json.dumps({name: round(float(value), 2) for name, value in figures.items()}))
 
 

@@ -1,7 +1,8 @@
 """Multi-atlas registration with itk-elastix, behind `mr build` and `mr fit`. It needs nothing of echoapp.
 
-Each atlas' heart is searched for by normalised correlation, at several turns. The best few are registered, affinely and
-then by B-splines, and vote with weights that fall with their local difference from the target.
+Each atlas' heart is searched for by normalised correlation, at several turns, and the best few are registered affinely.
+Their vote gives the heart's place, turn and size, by which all atlases are laid over it again. The most alike are then
+registered affinely and by B-splines, and vote with weights that fall with their local difference from the target.
 """
 
 import argparse
@@ -14,7 +15,7 @@ import SimpleITK as sitk
 from scipy import ndimage
 from skimage.feature import match_template
 
-PIXEL_MM, HALF, VOTERS = 1.5, 48, 10
+PIXEL_MM, HALF, VOTERS = 1.5, 56, 10
 COARSE, REACH, TURNS = 3, 54, range(-100, 101, 20)
 
 
@@ -25,11 +26,20 @@ def read(path: Path, order: int) -> tuple[np.ndarray, sitk.Image]:
     return ndimage.zoom(array, zoom, order=order, grid_mode=True, mode="nearest"), image
 
 
-def around(array: np.ndarray, centre: np.ndarray, degrees: float = 0, order: int = 1, half: int = HALF) -> np.ndarray:
-    cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
+def around(
+    array: np.ndarray, centre: np.ndarray, degrees: float = 0, scale: float = 1, order: int = 1, half: int = HALF
+) -> np.ndarray:
+    cos, sin = scale * np.cos(np.radians(degrees)), scale * np.sin(np.radians(degrees))
     turn = np.array([[1, 0, 0], [0, cos, -sin], [0, sin, cos]])
     offset = np.array([0, *centre]) - turn @ (0, half, half)
     return ndimage.affine_transform(array, turn, offset, (len(array), 2 * half, 2 * half), order=order, mode="nearest")
+
+
+def evened(array: np.ndarray) -> np.ndarray:
+    """Without bright fat and the coils' shading."""
+    middle = slice(HALF // 2, -HALF // 2)
+    array = np.clip(array / np.percentile(array[:, middle, middle], 98), 0, 1.1)
+    return np.clip(array / (ndimage.gaussian_filter(array, (1, 14, 14)) + 0.1), 0, 2.5)
 
 
 def sketch(array: np.ndarray) -> np.ndarray:
@@ -38,17 +48,30 @@ def sketch(array: np.ndarray) -> np.ndarray:
     return standardised(ndimage.gaussian_filter(chosen, (0, 1.2, 1.2)))[:, ::COARSE, ::COARSE]
 
 
+def pose(labels: np.ndarray) -> tuple[np.ndarray, float, float]:
+    """The heart's middle, the direction from the LV to the RV in degrees, and the LV's radius."""
+    left = labels >= 2
+    rows, columns = np.argwhere(labels == 1).mean(axis=0)[1:] - np.argwhere(left).mean(axis=0)[1:]
+    radius = np.sqrt(np.sort(left.sum(axis=(1, 2)))[-3:].mean())
+    return np.argwhere(labels).mean(axis=0)[1:], np.degrees(np.arctan2(columns, rows)), radius
+
+
 class Atlas:
     def __init__(self, labels: Path) -> None:
         self.labels, self.image = read(labels, 0)[0], read(labels.with_name(labels.name.replace("_gt", "")), 1)[0]
-        self.centre = np.argwhere(self.labels).mean(axis=0)[1:]
-        self.sketches = [sketch(around(self.image, self.centre, turn))[:, 3:-3, 3:-3] for turn in TURNS]
+        self.centre, self.degrees, self.radius = pose(self.labels)
+        self.sketches = [sketch(around(self.image, self.centre, turn))[:, 6:-6, 6:-6] for turn in TURNS]
+
+    def laid(self, degrees: float, scale: float = 1) -> tuple[np.ndarray, np.ndarray]:
+        return evened(around(self.image, self.centre, degrees, scale)), around(
+            self.labels, self.centre, degrees, scale, 0
+        )
 
 
 def search(whole: np.ndarray, atlases: list[Atlas]) -> tuple[np.ndarray, list[tuple[Atlas, int]]]:
     """Where the atlases together see a heart, and those that match best there, each with its turn."""
     middle = np.array(whole.shape[1:]) // 2
-    target = sketch(around(whole, middle, half=HALF + REACH))[:, 3:-3, 3:-3]
+    target = sketch(around(whole, middle, half=HALF + REACH))[:, 6:-6, 6:-6]
     scores = np.array([[match_template(target, own)[0] for own in atlas.sketches] for atlas in atlases])
     scores = ndimage.maximum_filter(scores, (1, 1, 3, 3))
     together = ndimage.gaussian_filter(np.sort(scores.max(axis=1), axis=0)[-len(atlases) // 2 :].mean(axis=0), 1)
@@ -68,20 +91,29 @@ def as_itk(array: np.ndarray, height_mm: float) -> itk.Image:
     return image
 
 
+def near(labels: np.ndarray) -> np.ndarray:
+    return ndimage.distance_transform_edt(~labels.any(axis=0)) < 8
+
+
 def registered(
-    target: np.ndarray, image: np.ndarray, labels: np.ndarray, height_mm: float
+    target: np.ndarray, image: np.ndarray, labels: np.ndarray, height_mm: float, steps: dict[str, int]
 ) -> tuple[np.ndarray, np.ndarray]:
     parameters = itk.ParameterObject.New()
-    for kind, iterations in (("affine", 100), ("bspline", 200)):
+    for kind, iterations in steps.items():
         own = parameters.GetDefaultParameterMap(kind, 3, 12.0)
         own["MaximumNumberOfIterations"], own["FinalBSplineInterpolationOrder"] = [str(iterations)], ["1"]
         own["FixedImagePyramidSchedule"] = own["MovingImagePyramidSchedule"] = list("441221111")
+        own["Metric"], own["Registration"] = ["AdvancedNormalizedCorrelation"], ["MultiResolutionRegistration"]
         own["RequiredRatioOfValidSamples"] = ["0.05"]
         if kind == "bspline":
-            own["Metric"], own["Registration"] = ["AdvancedMattesMutualInformation"], ["MultiResolutionRegistration"]
+            own["FinalGridSpacingInPhysicalUnits"], own["GridSpacingSchedule"] = ["10", "10", "20"], list("421")
         parameters.AddParameterMap(own)
     moved, transform = itk.elastix_registration_method(
-        as_itk(target, height_mm), as_itk(image, height_mm), parameter_object=parameters, log_to_console=False
+        as_itk(target, height_mm),
+        as_itk(image, height_mm),
+        fixed_mask=as_itk(np.broadcast_to(near(labels), target.shape), height_mm).astype(itk.UC),
+        parameter_object=parameters,
+        log_to_console=False,
     )
     transform.SetParameter("FinalBSplineInterpolationOrder", "0")
     carried = itk.transformix_filter(as_itk(labels, height_mm), transform, log_to_console=False)
@@ -93,22 +125,47 @@ def standardised(array: np.ndarray) -> np.ndarray:
     return detail / (detail.std() + 1e-6)
 
 
+def likeness(target: np.ndarray, image: np.ndarray, labels: np.ndarray) -> float:
+    inside, slices = near(labels), ((np.arange(len(target)) + 0.5) * len(image) / len(target)).astype(int)
+    return np.corrcoef(target[:, inside].ravel(), image[slices][:, inside].ravel())[0, 1]
+
+
+def voted(target: np.ndarray, voters: list[tuple], height_mm: float, **steps: int) -> np.ndarray:
+    """Each label's share of the votes."""
+    votes = np.zeros((4, *target.shape))
+    for own in voters:
+        moved, labels = registered(target, *own, height_mm, steps)
+        unlike = ndimage.gaussian_filter((moved - target) ** 2, (0, 3, 3))
+        votes += (labels == np.arange(4)[:, None, None, None]) / (unlike + 0.005) ** 2
+    return ndimage.gaussian_filter(votes / votes.sum(axis=0), (0, 0, 0.7, 0.7))
+
+
 def fit(path: Path, atlases: list[Atlas], out: Path) -> None:
     whole, grid = read(path, 1)
-    centre, found = search(whole, atlases)
-    target, height_mm = around(whole, centre), len(whole) * grid.GetSpacing()[2]
-    votes = np.zeros((4, *target.shape))
-    for atlas, turn in found:
-        own = (around(atlas.image, atlas.centre, turn), around(atlas.labels, atlas.centre, turn, 0))
-        moved, labels = registered(target, *own, height_mm)
-        unlike = ndimage.gaussian_filter((standardised(moved) - standardised(target)) ** 2, (0, 3, 3))
-        votes += (labels == np.arange(4)[:, None, None, None]) / (unlike + 0.02) ** 2
+    (centre, found), height_mm = search(whole, atlases), len(whole) * grid.GetSpacing()[2]
+    rough = voted(evened(around(whole, centre)), [atlas.laid(turn) for atlas, turn in found], height_mm, affine=80)
+    middle, degrees, radius = pose(rough.argmax(axis=0))
+    centre = centre + middle - HALF
+    target = evened(around(whole, centre))
+    laid = [
+        max(
+            (
+                atlas.laid(atlas.degrees - degrees + turn, scale * atlas.radius / radius)
+                for turn in (-15, 0, 15)
+                for scale in (0.88, 1, 1.14)
+            ),
+            key=lambda own: likeness(target, *own),
+        )
+        for atlas in atlases
+    ]
+    laid.sort(key=lambda own: -likeness(target, *own))
+    votes = voted(target, laid[:VOTERS], height_mm, affine=80, bspline=150)
     step = np.array([1, grid.GetSpacing()[1] / PIXEL_MM, grid.GetSpacing()[0] / PIXEL_MM])
     offset = step / 2 - 0.5 + (0, *(HALF - centre))
-    shares = [
-        ndimage.affine_transform(one, step, offset, grid.GetSize()[::-1], order=1) for one in votes / votes.sum(0)
-    ]
-    result = sitk.GetImageFromArray(np.argmax(shares, axis=0).astype(np.uint8))
+    labels = np.argmax([ndimage.affine_transform(one, step, offset, grid.GetSize()[::-1], order=1) for one in votes], 0)
+    pieces = ndimage.label(labels)[0]
+    labels[pieces != np.bincount(pieces[pieces > 0]).argmax()] = 0
+    result = sitk.GetImageFromArray(labels.astype(np.uint8))
     result.CopyInformation(grid)
     sitk.WriteImage(result, out / path.name.replace(".nii.gz", "_seg.nii.gz"))
 
