@@ -104,3 +104,13 @@ def test_the_starting_model_finds_the_left_ventricle_in_a_real_stack(shared):
         mr_files.read_labels(shared / "mr/test/patient006_frame01_gt.nii.gz").pixels[0] == 3,
     )
     assert 2 * (found & true).sum() / (found.sum() + true.sum()) > 0.8
+
+
+def test_a_zipped_study_gets_labels_for_each_view(mr_folder, tmp_path):
+    mr.fit(shutil.make_archive(tmp_path / "study", "zip", mr_folder)).write(tmp_path, "out")
+    assert len(list((tmp_path / "out").glob("*_seg.nii.gz"))) == 3
+
+
+def test_a_model_that_could_not_be_written_is_not_built(command, tmp_path):
+    status, _, errors = command("mr", "build", tmp_path / "absent", "--labels", "lv=1", "--out", tmp_path)
+    assert (status, "no file can be written" in errors) == (1, True)

@@ -1,7 +1,7 @@
 """Training on traced echo frames, and contouring loops."""
 
 from contextlib import closing
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -51,9 +51,10 @@ class Segmentation:
 
     def write(self, folder: Path | str, name: str) -> None:
         """Write `NAME_seg.nii.gz` and `NAME.json`."""
+        rounded = self.contours_px.round(3)  # for both files, so that they agree and import again exactly
         frames = [
             {
-                "contour_px": self.contours_px[frame].round(3).tolist(),
+                "contour_px": rounded[frame].tolist(),
                 "confidence": float(self.confidence[frame]),
                 "point_confidence": self.proposals.point_confidence[frame].round(3).tolist(),
                 "learned_from": bool(self.proposals.use[frame] == Use.LEARNED),
@@ -62,7 +63,7 @@ class Segmentation:
         ]
         report = {"notice": NOTICE, "approval": UNAPPROVED, **asdict(self.figures), "frames": frames}
         report |= {"iterations": self.proposals.iterations, "four_chamber_chance": self.proposals.four_chamber}
-        echo_files.write_mask(Path(folder, f"{name}_seg.nii.gz"), self.contours_px, self.cine)
+        echo_files.write_mask(Path(folder, f"{name}_seg.nii.gz"), rounded, self.cine)
         write_json(Path(folder, f"{name}.json"), report)
 
 
@@ -107,7 +108,8 @@ def segment(
 def biplane(one: Segmentation, other: Segmentation) -> BiplaneFigures:
     """Volumes from a two- and a four-chamber loop of one examination."""
     measurements.check_pair(*((view.cine.study, view.cine.examination) for view in (one, other)))
-    return measurements.biplane(one.measurement.ends_mm, other.measurement.ends_mm)
+    same = measurements.same_kind(*(view.proposals.four_chamber or 0 for view in (one, other)))
+    return replace(measurements.biplane(one.measurement.ends_mm, other.measurement.ends_mm), same_kind=same)
 
 
 def _examples(source: Path, progress: Progress) -> Examples:

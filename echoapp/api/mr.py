@@ -60,11 +60,6 @@ class StudyFit:
         return self.study.at_phase(self.phase)
 
     @property
-    def notes(self) -> tuple[str, ...]:
-        """Which series were left out, and why."""
-        return self.study.notes
-
-    @property
     def surfaces(self) -> dict[str, tuple[np.ndarray, np.ndarray]]:
         """Each structure's vertices, in LPS millimetres, and faces."""
         return {name: (vertices, faces) for name, vertices, faces in self.model.anatomy.meshes(self.fit.shape_mm)}
@@ -83,7 +78,7 @@ class StudyFit:
         return self.delineation.errors_mm(mr_files.read_labels(Path(reference)), self.model.labels)
 
     def write(self, folder: Path | str, name: str) -> None:
-        """Write `NAME.json`, with `NAME_seg.nii.gz` for a file or each view's labels in `NAME/` for a folder."""
+        """Write `NAME.json`, with `NAME_seg.nii.gz` for a file or each view's labels in `NAME/` for several."""
         _write([self], Path(folder), name, self.report())
 
     def report(self) -> dict[str, object]:
@@ -167,7 +162,7 @@ def _fitted(
     path: Path, model: MrModel | None, settings: FitSettings | None, phase: int, *, whole: bool
 ) -> list[StudyFit]:
     study, model, settings = mr_files.read_study(path), model or load_model(), settings or FitSettings()
-    with blamed_on(path), _one_blas_thread():
+    with blamed_on(path, "it could not be fitted"), _one_blas_thread():
         fitter = Fitter(model, [study.stacks[index] for index in study.chosen])
         fits = fitter.fit_cycle(settings, phase) if whole else [fitter.fit(settings, phase)]
     return [StudyFit(model=model, fit=one, study=study, is_folder=path.is_dir()) for one in fits]
@@ -176,7 +171,9 @@ def _fitted(
 def _write(phases: list[StudyFit], folder: Path, name: str, report: dict[str, object]) -> None:
     study, numbers = phases[0].study, phases[0].model.labels
     views = unique_names([Path(file_name(stack.name)) for stack in phases[0].stacks])
-    files = [f"{name}/{view}_seg.nii.gz" for view in views] if phases[0].is_folder else [f"{name}_seg.nii.gz"]
+    files = (
+        [f"{name}/{view}_seg.nii.gz" for view in views] if phases[0].is_folder or views[1:] else [f"{name}_seg.nii.gz"]
+    )
     for file, index in zip(files, study.chosen, strict=True):
         labels = np.array([phase.delineation.labels(index, numbers) for phase in phases])
         mr_files.write_stack(folder / file, replace(study.stacks[index], pixels=labels))

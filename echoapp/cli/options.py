@@ -1,12 +1,24 @@
 """Options that several commands share."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
+from echoapp.errors import InputError
+
+
+def _writable(path: Path) -> Path:
+    """Checked first, since training may take long."""
+    existing = next(folder for folder in path.absolute().parents if folder.exists())
+    if path.is_dir() or not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise InputError(f"{path}: no file can be written under this name")
+    return path
+
+
 ModelIn = Annotated[Path | None, Option(help="A model file. Without it, the starting model is used.")]
-ModelOut = Annotated[Path, Option(help="The model file to write.")]
+ModelOut = Annotated[Path, Option(help="The model file to write.", callback=_writable)]
 ResultsOut = Annotated[Path, Option(help="The folder for NAME_seg.nii.gz and NAME.json.")]
 Seed = Annotated[int, Option(min=0, help="Seeds the random draws.")]
 Effort = Annotated[float, Option(min=0.001, max=100, help="Scales how long networks are trained.")]

@@ -11,6 +11,7 @@ from torch.nn import functional
 from echoapp.echo import views as viewing
 from echoapp.echo.dense.lessons import relit
 from echoapp.echo.model import Examples
+from echoapp.echo.sector import sampled_frames
 from echoapp.echo.simulated import example_of
 from echoapp.formats.model_file import ModelFile
 from echoapp.learning.parallel import draws
@@ -27,7 +28,7 @@ _HEARTS, _STEPS, _BATCH = 2400, 2500, 32
 @torch.inference_mode()
 def four_chamber_chance(contoured: Examples) -> float:
     """For a loop, from up to eight of its frames."""
-    few = contoured[np.unique(np.linspace(0, len(contoured) - 1, 8).astype(int))]
+    few = contoured[sampled_frames(contoured)]
     odds = [_odds(_network(), _RASTER.cut(few.scans, _views(few) * (side, 1, 1))) for side in (1, -1)]
     return float(torch.cat(odds).mean().sigmoid())
 

@@ -15,7 +15,7 @@ HEAT_SHAPE = (SCAN_SHAPE[0] // _HEAT_STEP, SCAN_SHAPE[1] // _HEAT_STEP)
 PLACES = (np.indices(HEAT_SHAPE)[::-1].reshape(2, -1).T + 0.5) * _HEAT_STEP - 0.5
 """Where the heat map is computed."""
 PROFILE_PX = np.linspace(-10, 10, 41)
-"""Along a profile, from inside to outside."""
+"""Along a profile, from inside to outside. A step is one of the paper's pixels."""
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

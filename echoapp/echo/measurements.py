@@ -23,6 +23,8 @@ NO_SCALE = (
     "The file gives no reliable scale, so there are no millilitres until it is calibrated. EF and strain need none."
 )
 FORESHORTENED = "The long axes differ by over 10%: one view may be foreshortened."
+SAME_KIND = "Both views look like the same kind; check that they are a two- and a four-chamber view."
+NO_BIPLANE = "Biplane volumes need an EF and a scale in both loops."
 NOT_APICAL = "No left ventricle in an apical view was recognised. Other views, M-mode and contrast are not supported."
 
 
@@ -69,6 +71,8 @@ class BiplaneFigures:
     ef_percent: float | None = None
     foreshortened: bool | None = None
     """Whether the two long axes at ED differ by over 10%."""
+    same_kind: bool | None = None
+    """Whether both look like two-chamber views, or both like four-chamber views."""
     reason: str | None = None
 
 
@@ -142,10 +146,15 @@ def check_pair(*views: tuple[str | None, Examination]) -> None:
         raise InputError("These loops come from different stress stages, so they cannot be paired.")
 
 
+def same_kind(one: float, other: float) -> bool:
+    """Of two loops' chances to be a four-chamber view."""
+    return (one >= 0.5) == (other >= 0.5)
+
+
 def biplane(one: np.ndarray | None, other: np.ndarray | None) -> BiplaneFigures:
     """Biplane volumes from the `ends_mm` of a two- and a four-chamber loop, in either order."""
     if one is None or other is None:
-        return BiplaneFigures(reason="Biplane volumes need an EF and a scale in both loops.")
+        return BiplaneFigures(reason=NO_BIPLANE)
     edv, esv = (disk_volume(one, other) / 1000).tolist()
     lengths = contours.length_of(np.array([one[0], other[0]]))
     foreshortened = bool(np.ptp(lengths) > _MAX_AXIS_GAP * lengths.max())

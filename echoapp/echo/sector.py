@@ -4,6 +4,7 @@ A scan is what models see: the sector alone, probe at the top, with square pixel
 and text around the sector are 0 in it, and the sector itself is at least 1.
 """
 
+from collections.abc import Sized
 from dataclasses import dataclass
 from typing import Self
 
@@ -81,8 +82,8 @@ class Sector:
         return contour[..., ::-1, :] if self.scale[1] < 0 else contour
 
 
-def sampled_frames(cine: Cine) -> np.ndarray:
-    return np.unique(np.linspace(0, len(cine) - 1, 8).astype(int))
+def sampled_frames(loop: Sized) -> np.ndarray:
+    return np.unique(np.linspace(0, len(loop) - 1, 8).astype(int))
 
 
 def _hull_px(cine: Cine) -> np.ndarray:

@@ -41,13 +41,14 @@ def run(folder: Path, plan: EchoPlan, out: Path, progress: Progress) -> None:
     scored, pool = _split(list(patients.values()), np.random.default_rng(plan.seed))
     if not (sizes := [size for size in sorted(set(plan.sizes)) if size <= sum(map(len, pool))]):
         raise InputError(f"{folder}: only {sum(map(len, pool))} traced frames are left to train on")
-    journal = Journal(out, {**asdict(plan), "files": [one.loop.name for own in patients.values() for one in own]})
+    files = [one for own in patients.values() for one in own]
+    data = (array for one in files for array in (one.loop.scans, *one.contours_px.values()))
+    journal = Journal(out, {**asdict(plan), "files": [one.loop.name for one in files]}, data)
     swept = min(sizes, key=lambda size: abs(size - _SWEPT_AT))
     units, records = list(product(range(plan.draws), plan.methods, sizes)), []
     for done, (draw, method, size) in enumerate(units):
         share = part(progress, 0.01 + 0.99 * done / len(units), 0.01 + 0.99 * (done + 1) / len(units))
-        order = np.random.default_rng([plan.seed, draw]).permutation(len(pool))
-        traced = Examples.join([pool[index] for index in order[:size]])[:size]
+        traced = _drawn(pool, size, np.random.default_rng([plan.seed, draw]))
         work = partial(_unit, method, traced, scored, plan.gammas * (size == swept), plan.seed + draw, share)
         records += [
             {"method": method, "size": size, "draw": draw, **one}
@@ -63,6 +64,14 @@ def _split(patients: list[list[Labelled]], rng: np.random.Generator) -> tuple[li
         held_out = rng.permutation(held_out or len(patients))[: max(len(patients) // 3, 1)].tolist()
     pool = [Examples.join([one.examples for one in own]) for index, own in enumerate(patients) if index not in held_out]
     return [one for index in held_out for one in patients[index]], pool
+
+
+def _drawn(pool: Sequence[Examples], size: int, rng: np.random.Generator) -> Examples:
+    """Two frames from each patient in turn, as a person would trace ED and ES, and round again if it takes more."""
+    patients = [pool[index] for index in rng.permutation(len(pool))[:size]]
+    shuffled = [own[rng.permutation(len(own))] if len(own) > 2 else own for own in patients]
+    turns = np.concatenate([np.arange(len(own)) // 2 for own in shuffled])
+    return Examples.join(shuffled)[turns.argsort(kind="stable")[:size]]
 
 
 def _unit(

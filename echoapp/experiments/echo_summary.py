@@ -50,8 +50,8 @@ def _table(records: Sequence[Record], keys: Sequence[str]) -> Table:
 def _figure(usual: Sequence[Record], sweep: Sequence[Record]) -> Figure:
     figure = Figure(figsize=(12, 4), layout="constrained")
     by_size, by_gamma, calibration = figure.subplots(1, 3)
-    for method, colour in zip(distinct(usual, "method"), ("C0", "C1"), strict=False):
-        own = where(usual, method=method)
+    for number, method in enumerate(distinct(usual, "method")):
+        own, colour = where(usual, method=method), f"C{number}"
         lines = [
             (by_size, "size", where(own, condition=name), name, style)
             for name, style in zip(distinct(own, "condition"), (":", "--", "-"), strict=True)
@@ -61,7 +61,10 @@ def _figure(usual: Sequence[Record], sweep: Sequence[Record]) -> Figure:
             (by_gamma, "gamma", where(sweep, method=method), "self-trained", "-"),
         ]:
             errors = [_by_draw(where(records, **{key: value}), "average") for value in distinct(records, key)]
-            means, deviations = [np.mean(one) for one in errors], [np.std(one) for one in errors]
+            means, deviations = (
+                [np.mean(one) for one in errors],
+                [np.std(one, ddof=min(len(one) - 1, 1)) for one in errors],
+            )
             axes.errorbar(
                 distinct(records, key), means, deviations, fmt=f"o{style}", color=colour, label=f"{method}, {name}"
             )

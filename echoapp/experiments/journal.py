@@ -1,9 +1,12 @@
 """An experiment's folder, which keeps each finished unit of work so that a stopped run can go on."""
 
+import hashlib
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from echoapp import __version__
 from echoapp.errors import InputError
@@ -13,10 +16,12 @@ Record = dict[str, Any]
 
 
 class Journal:
-    def __init__(self, folder: Path, plan: Mapping[str, object]) -> None:
-        """`plan` is all that the results depend on. A folder that holds the results of another is refused."""
-        self.folder = folder
-        wanted = json.dumps({"release": __version__, **plan}, indent=1)
+    def __init__(self, folder: Path, plan: Mapping[str, object], data: Iterable[np.ndarray]) -> None:
+        """`plan` and `data` are all that the results depend on. A folder that holds other results is refused."""
+        self.folder, digest = folder, hashlib.sha256()
+        for array in data:
+            digest.update(array.tobytes())
+        wanted = json.dumps({"release": __version__, **plan, "data": digest.hexdigest()}, indent=1)
         if self._kept(folder / "plan.json", lambda: wanted) != wanted:
             raise InputError(f"{folder}: this holds an experiment with other data or settings; choose another folder")
 

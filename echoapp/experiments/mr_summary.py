@@ -52,8 +52,8 @@ def _by_optimizer(records: Sequence[Record]) -> Table:
     for row in distinct(where(records, optimizer="cg"), "row"):
         annealed = {one["subject"]: one for one in where(records, row=row, basis=basis, optimizer="annealing")}
         for optimizer in ("cg", "simplex", "annealing"):
-            own = [one for one in where(records, row=row, basis=basis, optimizer=optimizer) if "energy" in one]
-            paired = [one for one in own if "energy" in annealed[one["subject"]]]
+            own = [one for one in where(records, row=row, basis=basis, optimizer=optimizer) if "error_mm" in one]
+            paired = [one for one in own if "error_mm" in annealed[one["subject"]]]
             cells = {"": _ROWS[row], f"optimizer, {basis} modes": optimizer, "error, mm": spread(_values(own))}
             for title, key, digits in (("energy", "energy", 4), ("CPU s", "cpu_s", 2)):
                 cells[title] = f"{np.mean(_values(own, key)):.{digits}f}" if own else "–"

@@ -38,7 +38,8 @@ def run(folder: Path, plan: MrPlan, out: Path, progress: Progress) -> None:
     patients = np.random.default_rng(plan.seed).permutation(sorted({patient_of(one.name) for one in subjects}))
     if len(patients) < 3:
         raise InputError(f"{folder}: cross-validation needs at least three patients, not {len(patients)}")
-    journal = Journal(out, {**asdict(plan), "files": [Path(one.name).name for one in subjects]})
+    data = (stack.pixels for one in subjects for stack in (one.labelled, *one.images))
+    journal = Journal(out, {**asdict(plan), "files": [Path(one.name).name for one in subjects]}, data)
     folds, records = np.array_split(patients, min(plan.folds or len(patients), len(patients))), []
     for number, held_out in enumerate(folds):
         share = part(progress, number / len(folds), (number + 1) / len(folds))

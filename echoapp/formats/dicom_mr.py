@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 from pydicom import Dataset
-from pydicom.uid import MRSpectroscopyStorage, RawDataStorage
+from pydicom.uid import EnhancedMRImageStorage, LegacyConvertedEnhancedMRImageStorage, MRImageStorage
 
 from echoapp.errors import InputError
 from echoapp.formats.dicom import check_picture, dicom_file, frame_count
@@ -17,8 +17,8 @@ from echoapp.geometry.stack import Source, Stack
 from echoapp.geometry.study import Study
 
 _GEOMETRY = ("ImagePositionPatient", "ImageOrientationPatient", "PixelSpacing")
-_NO_PICTURE = (RawDataStorage, MRSpectroscopyStorage, "1.3.12.2.1107.5.9.1")
-"""The last is Siemens' own kind of file without a picture."""
+_IMAGES = (MRImageStorage, EnhancedMRImageStorage, LegacyConvertedEnhancedMRImageStorage, None)
+"""The kinds of file that are damaged if they have no picture. Scanners write many others beside them."""
 _GROUPS = (
     "PlanePositionSequence",
     "PlaneOrientationSequence",
@@ -94,10 +94,8 @@ def read_study(paths: Sequence[Path], uid: str | None = None) -> Study:
 
 def _read(path: Path, uid: str | None) -> list[_Plane]:
     with dicom_file(path) as dataset:
-        if (
-            dataset.get("Modality") not in ("MR", None)
-            or dataset.file_meta.get("MediaStorageSOPClassUID") in _NO_PICTURE
-        ):
+        kind = dataset.file_meta.get("MediaStorageSOPClassUID")
+        if dataset.get("Modality") not in ("MR", None) or (kind not in _IMAGES and "PixelData" not in dataset):
             return []
         if uid is not None and str(dataset.get("StudyInstanceUID", "")) != uid:
             return []
@@ -145,7 +143,8 @@ def _plane(dataset: Dataset, frame: Dataset, pixels: np.ndarray, source: Source)
 def _gathered(pictures: list[_Plane]) -> _Plane:
     """Phases are ranked by trigger time. A cine has many, all within one slow heartbeat."""
     by_time = dict(sorted({picture.time_ms: picture for picture in pictures}.items()))
-    cine = len(by_time) >= _MIN_PHASES and 100 < max(by_time) - min(by_time) < 2500 and pictures[0].cine
+    cine = len(by_time) >= _MIN_PHASES and 100 < max(by_time) - min(by_time) < 2500
+    cine &= all(picture.cine for picture in pictures)
     return replace(
         pictures[0],
         pixels=np.concatenate([picture.pixels for picture in by_time.values()]),

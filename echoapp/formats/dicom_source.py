@@ -8,15 +8,23 @@ from pydicom import Dataset
 
 from echoapp.formats.dicom import dicom_file, frame_count
 from echoapp.formats.dicom_examination import date_of, text_of
+from echoapp.formats.files import blamed_on
 from echoapp.geometry.stack import Source
 
 _TEXTS = ("PatientID", "PatientName", "AccessionNumber", "StudyID", "ReferringPhysicianName", "Modality")
 _UIDS = ("StudyInstanceUID", "SeriesInstanceUID", "SOPClassUID", "SOPInstanceUID", "FrameOfReferenceUID")
 
 
-@lru_cache(maxsize=64)
 def header(path: Path) -> Dataset:
     """A file's patient, study and identity, with what it lacks left empty and old styles brought up to date."""
+    with blamed_on(path):
+        stamp = path.stat()
+    return _header(path, (stamp.st_size, stamp.st_mtime_ns, stamp.st_ctime_ns))
+
+
+@lru_cache(maxsize=64)
+def _header(path: Path, _stamp: tuple) -> Dataset:
+    """The stamp tells apart files that took each other's place, as in a scanner's inbox."""
     clean = Dataset()
     with dicom_file(path) as dataset:
         for keyword in (*_TEXTS, *_UIDS):

@@ -6,6 +6,7 @@ from contextlib import suppress
 from importlib import import_module
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from echoapp.errors import InputError
@@ -57,9 +58,10 @@ def read_mask_contours(path: Path, cine: Cine) -> dict[int, np.ndarray]:
         if labels.shape != cine.frames.shape[:3]:
             sizes = (" × ".join(map(str, shape)) for shape in (labels.shape, cine.frames.shape[:3]))
             raise InputError("the mask is {} but its image is {} (frames × rows × columns)".format(*sizes))
-        cavity = labels == CAVITY
-        if not cavity.any() and np.isin(labels, (0, 255)).all():
-            cavity = labels == 255
+        # JPEG and smoothing leave all sorts of values along a white region's edge, among them a few of 1.
+        cavity, white = labels == CAVITY, labels > 200
+        if white.sum() > ((labels > 55) & ~white).sum() and not _has_region(cavity):
+            cavity = labels > 127
         with suppress(InputError), blamed_on(path):
             exact = _json_contours(path.with_name(f"{name_of(path).rpartition('_')[0]}.json"), cine)
             if np.array_equal(masks_of([exact.get(frame) for frame in range(len(cine))], cine), cavity):
@@ -85,6 +87,11 @@ def write_mask(path: Path, contours_px: Sequence[np.ndarray | None] | np.ndarray
         direction=tuple(np.eye(3).ravel()),
     )
     volumes.write_bytes(path, masks_of(contours_px, cine), grid)
+
+
+def _has_region(mask: np.ndarray) -> bool:
+    """Whether any plane holds more than specks and thin lines."""
+    return any(cv2.erode(plane.view(np.uint8), np.ones((5, 5), np.uint8)).any() for plane in mask)
 
 
 def _json_contours(path: Path, cine: Cine) -> dict[int, np.ndarray]:

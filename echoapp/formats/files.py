@@ -15,6 +15,8 @@ VOLUME_SUFFIXES = (".nii.gz", ".nii", ".mha", ".mhd", ".nrrd", ".nhdr")
 DICOM_SUFFIXES = (".dcm", ".dicom", ".ima")
 VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".avi")
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif")
+COMPANION_SUFFIXES = (".raw", ".zraw", ".cfg", ".json")
+"""Of files that only go with an image."""
 NUMBER = "#"
 """In the name of a picture that does not exist, this stands for the numbers of a series."""
 
@@ -88,10 +90,10 @@ def check_size(*, planes: int, rows: int, columns: int, bytes_per_pixel: int) ->
 
 
 @contextmanager
-def blamed_on(path: Path) -> Iterator[None]:
+def blamed_on(path: Path, what: str = "the file is damaged or truncated") -> Iterator[None]:
     """Turn any failure inside into an `InputError` that starts with `path`.
 
-    Decoders raise errors of every type on damaged files, so none is let through.
+    Decoders raise errors of every type on damaged files, so none is let through. `what` is said of those.
     """
     try:
         yield
@@ -101,14 +103,14 @@ def blamed_on(path: Path) -> Iterator[None]:
         raise InputError(f"{path}: {str(error).removeprefix(f'{path}: ')}") from error
     except Exception as error:
         detail = (str(error).strip() or type(error).__name__).splitlines()[-1]
-        raise InputError(f"{path}: the file is damaged or truncated ({detail[:200]})") from error
+        raise InputError(f"{path}: {what} ({detail[:200]})") from error
 
 
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A path to write to, which takes the place of `path` once it is complete."""
-    draft = path.with_name(f".{os.getpid()}.{path.name}")
-    with blamed_on(path):
+    draft = path.parent / f".{os.getpid()}.{path.name}"
+    with blamed_on(path, "it could not be written"):
         try:
             path.parent.mkdir(parents=True, exist_ok=True)
             yield draft

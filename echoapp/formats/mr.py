@@ -30,11 +30,13 @@ def read_study(path: Path, uid: str | None = None) -> Study:
         if is_volume(path) and not path.is_dir():
             return Study(stacks=(volumes.read_stack(path),), chosen=(0,))
         folder = path.parent if folders.is_index(path) else path
-        files = folders.images_in(folder) if folder.is_dir() else [path]
+        # A project names the examination, and listed unreadable subfolders when it found that.
+        files = folders.images_in(folder, None if uid is None else []) if folder.is_dir() else [path]
         paths = [file for file in files if not folders.is_labels(file) and file.suffix.lower() not in _NOT_MR]
         if dicom := [file for file in paths if not is_volume(file)]:
             return dicom_mr.read_study(dicom, uid)
-        if not paths:
+        paths = [file for file in paths if not folders.is_output(file)]
+        if not (paths := [file for file in paths if file.parent == folder] or paths):
             raise InputError("there are no DICOM, NIfTI, NRRD or MetaImage images in this folder")
         stacks = sorted(map(volumes.read_stack, paths), key=lambda stack: -stack.shape[0])
         return Study(stacks=tuple(stacks), chosen=tuple(range(len(stacks))))

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from echoapp.errors import InputError
 from echoapp.formats import folders
-from echoapp.formats.files import is_picture, is_volume, suffix_of
+from echoapp.formats.files import COMPANION_SUFFIXES, DICOM_SUFFIXES, is_picture, is_volume, suffix_of
 
-_COMPANIONS = (".raw", ".zraw", ".cfg", ".json")
+_FEW_PLANES = 3
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,12 @@ class Survey:
 def survey(path: Path, *, volumes_are_mr: bool = False) -> Survey:
     """Of a file or a folder. Volume formats name no modality, so it is guessed unless `volumes_are_mr`."""
     path, found = path.parent if folders.is_index(path) else path, Survey()
-    files = list(folders.files_in(path)) if path.is_dir() else [path]
-    labelled = any(map(folders.is_labels, files))
+    files = list(folders.files_in(path, found.skipped)) if path.is_dir() else [path]
+    with_labels = {file.parent for file in files if folders.is_labels(file)}
     examinations, volumes = defaultdict[str, list[Path]](list), defaultdict[Path, list[Path]](list)
     pictures: list[Path] = []
     for file in files:
+        labelled = file.parent in with_labels
         try:
             if file != path and _is_passed_over(file, volumes_are_mr):
                 continue
@@ -61,7 +62,7 @@ def _is_passed_over(file: Path, volumes_are_mr: bool) -> bool:
     """Whether a file in a folder only goes with another. Raises `InputError` if it is no image at all."""
     if folders.is_labels(file):
         return not volumes_are_mr or folders.image_of(file) is not None
-    if folders.is_index(file) or file.suffix.lower() in _COMPANIONS:
+    if folders.is_index(file) or folders.is_output(file) or file.suffix.lower() in COMPANION_SUFFIXES:
         return True
     if not folders.is_image(file):
         raise InputError(
@@ -79,7 +80,7 @@ def _looks_like_mr(file: Path) -> bool:
 def _mr_examination(file: Path) -> str | None:
     from echoapp.formats.dicom import dicom_file
 
-    if suffix_of(file).lower() not in ("", ".dcm", ".dicom", ".ima"):
+    if suffix_of(file).lower() not in ("", *DICOM_SUFFIXES):
         return None
     with dicom_file(file) as dataset:
         return str(dataset.get("StudyInstanceUID", "")) if dataset.get("Modality") == "MR" else None
@@ -90,7 +91,10 @@ def _common(files: Sequence[Path]) -> Path:
 
 
 def _one_study(files: Sequence[Path]) -> bool:
-    """Views of one heart lie at angles to each other. Stacks that are all parallel are other patients or phases."""
+    """A heart is shown by one stack, and by a few planes that cut across it. More stacks may be other patients."""
     from echoapp.formats import volumes
 
-    return len({volumes.orientation(file) for file in files}) > len(files) / 2 >= 1
+    slicings = sorted(map(volumes.slicing, files), key=lambda one: -one[0])
+    (most, normal), others = slicings[0], slicings[1:]
+    across = all(planes <= _FEW_PLANES and abs(own @ normal) < 0.5 for planes, own in others)
+    return bool(others) and most > _FEW_PLANES and across

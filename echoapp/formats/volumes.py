@@ -32,10 +32,14 @@ def looks_like_mr(path: Path) -> bool:
     )
 
 
-def orientation(path: Path) -> tuple[float, ...]:
-    """The directions of its axes, roughly."""
+def slicing(path: Path) -> tuple[int, np.ndarray]:
+    """How many planes it has, and their normal."""
     with blamed_on(path):
-        return tuple(np.round(_header(path).GetDirection(), 2).tolist())
+        reader = _header(path)
+    count = reader.GetDimension()
+    if count < 3:
+        return 1, np.array([0, 0, 1.0])
+    return reader.GetSize()[2], np.reshape(reader.GetDirection(), (count, count))[:3, 2]
 
 
 def read_image(path: Path) -> sitk.Image:

@@ -31,10 +31,12 @@ def contour_of(cavity: np.ndarray, pixel_size: tuple[float, float] = (1.0, 1.0))
 
     The hinges are found from the shape alone, so no other structure needs a label.
     """
-    if np.count_nonzero(cavity) < _MIN_PIXELS:
+    if not cavity.any():
         return None
     size = np.asarray(pixel_size)
-    outline = _outline_px(cavity) * size
+    if abs(contours.signed_area(outline := _outline_px(cavity))) < _MIN_PIXELS - 1:
+        return None
+    outline = outline * size
     outline = contours.resample(np.vstack([outline, outline[:1]]), _OUTLINE_POINTS + 1)[:-1]
     if contours.signed_area(outline) < 0:
         outline = outline[::-1]

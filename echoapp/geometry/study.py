@@ -18,9 +18,8 @@ class Study:
 
     @property
     def phases(self) -> int:
-        return max(len(stack.pixels) for stack in self.stacks)
+        """Of the cine. A flow or perfusion series may have more."""
+        return max(len(self.stacks[index].pixels) for index in self.chosen)
 
-    def at_phase(self, phase: int, chosen: tuple[int, ...] | None = None) -> list[Stack]:
-        return [
-            self.stacks[index].at_phase(phase, self.phases) for index in (self.chosen if chosen is None else chosen)
-        ]
+    def at_phase(self, phase: int) -> list[Stack]:
+        return [self.stacks[index].at_phase(phase, self.phases) for index in self.chosen]

@@ -72,7 +72,7 @@ def model_file_commands(
     write = partial(with_new_file, parent, "Export model", ".safetensors", partial(session.store.export_model, kind))
     return {
         "import_model": Command(
-            "File", "Use a model…", "", "Replace the model with one from a file", ask, lambda: not session.jobs.job
+            "File", "Use a model…", "", "Replace the model with one from a file", ask, lambda: not session.busy
         ),
         "export_model": Command(
             "File", "Export model…", "", "Write this project's own model to a file", write, has_own

@@ -100,7 +100,6 @@ class Launcher:
 
             Tour(window, DemoFiles(Path(self._scratch.name)))
         elif self._project:
-            window.session.found_at(self._project)
             window.resume()
         if left_out:
             why = "no ventricle has been recognised there, so text cannot be told from the picture"

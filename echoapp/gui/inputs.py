@@ -3,7 +3,8 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, QObject, Qt
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDoubleSpinBox, QSlider, QSpinBox, QWidget
 
 from echoapp.gui.theme import sized
@@ -49,8 +50,19 @@ def slider(tip: str, on_change: Callable[[int], object]) -> QSlider:
     return control
 
 
+class _OwnKeys(QObject):
+    """Keeps the keys that enter and step a number from the shortcuts, which would approve a contour or change loop."""
+
+    def eventFilter(self, _: QObject, event: QEvent) -> bool:
+        keys = (Qt.Key.Key_Return, Qt.Key.Key_Enter, Qt.Key.Key_Up, Qt.Key.Key_Down)
+        if own := isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride and event.key() in keys:
+            event.accept()
+        return own
+
+
 def number_box(box: Number, tip: str, on_change: Callable[..., object]) -> Number:
     box.setToolTip(tip)
+    box.installEventFilter(_OwnKeys(box))
     box.setKeyboardTracking(False)
     box.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
     box.valueChanged.connect(lambda value: on_change(value))

@@ -13,8 +13,9 @@ from echoapp import NOTICE
 from echoapp.errors import InputError
 from echoapp.formats.survey import Survey
 from echoapp.gui.actions import Command, Commands, with_file, with_folder, with_new_file
-from echoapp.gui.dialogs import Dialog, ask_to_export, show_text
+from echoapp.gui.dialogs import Dialog, show_text
 from echoapp.gui.echo.workspace import EchoWorkspace
+from echoapp.gui.export_dialog import ask_to_export
 from echoapp.gui.help import show_about, show_keys
 from echoapp.gui.mode import Mode
 from echoapp.gui.widgets import Banner, action_button, button, column, holding, label, row
@@ -159,7 +160,11 @@ class Window(QMainWindow):
             ask_to_experiment(self, self.session, "echo" if self.workspace is self.echo else "mr")
 
         def idle() -> bool:
-            return self.session.jobs.job is None
+            return not self.session.busy
+
+        def may_leave() -> bool:
+            """Another window would drop what this one is still doing."""
+            return self.mode.disposable or not (self.session.busy or self.importer.waiting)
 
         def present() -> None:
             if self.mode.presenting and not self.mode.demo:
@@ -182,8 +187,9 @@ class Window(QMainWindow):
                 "Ctrl+N",
                 "Start an empty project",
                 lambda: with_new_file(self, "New project", SUFFIX, new_project),
+                may_leave,
             ),
-            "open_project": Command("File", "Open project…", "", "Switch to another project", open_project),
+            "open_project": Command("File", "Open project…", "", "Switch to another project", open_project, may_leave),
             "import_log": Command("File", "Import log", "", "What was skipped, and why", show_log),
             "export": Command(
                 "File", "Export results…", "Ctrl+S", "Reports, tables, masks, DICOM and more", export, idle
@@ -204,7 +210,7 @@ class Window(QMainWindow):
                 "F5",
                 "Full screen and large type, on a copy that names no patient",
                 present,
-                lambda: self.mode.disposable or idle(),
+                may_leave,
             ),
             "reset": Command(
                 "Edit", "Start again", "Home", "Drop every change since the start", partial(self.wish.emit, "reset")
@@ -222,7 +228,7 @@ class Window(QMainWindow):
                 "",
                 "Three minutes on simulated hearts",
                 partial(self.wish.emit, "demo"),
-                lambda: self.mode.disposable or idle(),
+                may_leave,
             ),
             "about": Command("Help", "About", "", "The version, and what it is built with", partial(show_about, self)),
             "quit": Command("", "Quit", "Ctrl+Q", "Everything is already saved", self.close),

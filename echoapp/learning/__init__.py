@@ -1,1 +1,1 @@
-"""What every learned method needs: a network, the training loop, a device and weight files."""
+"""The U-Net, the training loop and the choice of device."""

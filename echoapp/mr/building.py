@@ -50,6 +50,7 @@ def shape_model(
         appearance=learn_appearance(anatomy, mean, seen),
         network=weights,
         subjects=len(subjects),
+        enlargement=enlargement,
     )
     return MrModel.unpacked(model.packed()), shapes
 

@@ -55,10 +55,8 @@ def with_base_at(outlines: Sequence[np.ndarray], basal: int, *, towards_base: in
 
 def following(
     anatomy: Anatomy, shape_mm: np.ndarray, drawn: Drawn, stacks: Sequence[Stack], drifts_mm: Sequence[np.ndarray]
-) -> np.ndarray:
-    """The shape, bent near each drawn outline until it passes through it."""
-    if not drawn:
-        return shape_mm
+) -> tuple[np.ndarray, tuple[str, ...]]:
+    """The shape, bent near each drawn outline until it passes through it, and the structures that then fold over."""
     from echoapp.mr.untangling import untangled
 
     shape = shape_mm.copy()
@@ -75,7 +73,7 @@ def following(
             vertices += _kernel(vertices, starts) @ np.linalg.solve(
                 _kernel(starts, starts) + 0.3 * np.eye(len(starts)), moves
             )
-    return untangled(anatomy, shape)[0]
+    return untangled(anatomy, shape)
 
 
 def _end_at(vertices: np.ndarray, stack: Stack, plane: int, *, present: bool) -> None:

@@ -44,9 +44,15 @@ class Delineation:
     """Those that were fitted."""
     drawn: Drawn = field(default_factory=dict)
 
-    @cached_property
+    @property
     def shape_mm(self) -> np.ndarray:
         """The vertices, which follow what was drawn."""
+        return self._followed[0]
+
+    @cached_property
+    def _followed(self) -> tuple[np.ndarray, tuple[str, ...]]:
+        if not self.drawn:
+            return self.fit.shape_mm, self.fit.tangled
         drifts = [self.drifts_mm(index) for index in range(len(self.stacks))]
         return following(self.anatomy, self.fit.shape_mm, self.drawn, self.stacks, drifts)
 
@@ -147,9 +153,10 @@ class Delineation:
             len(stacks) == 1 and name in ("la", "ra") and self._reaches_beyond(name, *stacks)
         ):
             return NOT_COVERED
-        if name in self.fit.tangled:
+        if name in self._followed[1]:
             return "its surface folds over"
-        if self.fit.agreement.get(name, 0) < _MIN_AGREEMENT and all(name != place.structure for place in self.drawn):
+        outlined = any(place.structure == name and len(segments) for place, segments in self.drawn.items())
+        if self.fit.agreement.get(name, 0) < _MIN_AGREEMENT and not outlined:
             return "not recognised clearly enough"
         return None
 

@@ -42,10 +42,9 @@ def descend(
     pose: Pose,
     weights: np.ndarray,
     blurs: Sequence[float],
-    seed: int = 0,
 ) -> Iterator[tuple[Pose, np.ndarray, float]]:
     """The pose, weights and criterion's energy at the start, and after each round: one for each of `blurs`."""
-    model, rng, fixed = criterion.model, np.random.default_rng(seed), len(_POSE_PRECISION)
+    model, rng, fixed = criterion.model, np.random.default_rng(0), len(_POSE_PRECISION)
     modes = np.ascontiguousarray(model.bases[basis].modes[: len(weights)].transpose(2, 0, 1))
     precision = np.diag(np.concatenate([_POSE_PRECISION, np.zeros(len(weights))]))
     precision[fixed:, fixed:] = prior_precision(model, basis, len(weights))

@@ -22,17 +22,20 @@ _TOLERANCE_MM, _WELL_SEEN = 3.0, 0.2
 
 
 class Reader:
-    """Gives the evidence in a study's stacks, phase after phase. It looks for the heart only in the first."""
+    """Gives the evidence in a study's stacks, phase after phase. It looks for the heart only in the first.
 
-    def __init__(self, model: MrModel) -> None:
-        self._model, self._boxes = model, dict[int, tuple[slice, slice]]()
+    Where a person has placed a shape on the heart, it looks there.
+    """
+
+    def __init__(self, model: MrModel, placed_mm: np.ndarray | None = None) -> None:
+        self._model, self._placed_mm, self._boxes = model, placed_mm, dict[int, tuple[slice, slice]]()
         self._network = UNet.from_arrays(model.network, "network.") if model.network else None
 
-    def __call__(self, stacks: Sequence[Stack], *, looks: int = 2) -> list[Stack]:
+    def __call__(self, stacks: Sequence[Stack]) -> list[Stack]:
         """From the model's network or, for a label volume, from its labels. Only one heart is kept in each stack."""
-        return [_one_heart(self._read(index, stack, looks)) for index, stack in enumerate(stacks)]
+        return [_one_heart(self._read(index, stack), self._placed_mm) for index, stack in enumerate(stacks)]
 
-    def _read(self, index: int, stack: Stack, looks: int) -> Stack:
+    def _read(self, index: int, stack: Stack) -> Stack:
         structures = list(self._model.anatomy.faces)
         if _is_label_volume(stack):
             small = stack.thinned(np.maximum(1.5 // stack.spacing_mm, 1))
@@ -42,8 +45,8 @@ class Reader:
         if not self._network:
             raise InputError("this model was built from labels alone, so it fits label volumes and not images")
         if index not in self._boxes:
-            self._boxes[index] = network.around_heart(self._network, stack)
-        return network.log_odds(self._network, stack, structures, self._boxes[index], looks=looks)
+            self._boxes[index] = network.around_heart(self._network, stack, self._placed_mm)
+        return network.log_odds(self._network, stack, structures, self._boxes[index])
 
 
 def without_oversights(anatomy: Anatomy, shape_mm: np.ndarray, found: Sequence[Stack]) -> list[Stack]:
@@ -98,13 +101,16 @@ def _is_label_volume(stack: Stack) -> bool:
     return 1 < len(values) <= _MAX_LABEL_VALUES and bool(np.isin(values, np.arange(256)).all())
 
 
-def _one_heart(stack: Stack) -> Stack:
+def _one_heart(stack: Stack, placed_mm: np.ndarray | None) -> Stack:
     """Rule out all that lies away from the connected region with the most evidence; the first structure counts most."""
     flat = np.ones((1, 3, 3), bool)
     regions, count = ndimage.label(ndimage.binary_dilation((stack.pixels > 0).any(axis=0), flat))
     if not count:
         return stack
     sure = stack.pixels.clip(min=0)
+    if placed_mm is not None:
+        away_mm = stack.to_mm(np.moveaxis(np.indices(stack.shape)[::-1], 0, -1)) - placed_mm.mean(axis=0)
+        sure = sure * np.exp(-(away_mm**2).sum(axis=-1) / (2 * placed_mm.var(axis=0).mean()))
     heart = regions == 1 + np.bincount(regions.ravel(), (sure.sum(axis=0) + 3 * sure[0]).ravel())[1:].argmax()
     near = ndimage.maximum_filter(heart, np.minimum(2 * (12 // stack.spacing_mm[::-1]) + 1, 17).astype(int))
     return replace(stack, pixels=np.where(near, stack.pixels, np.minimum(stack.pixels, -3)))

@@ -8,7 +8,6 @@ import numpy as np
 from echoapp.errors import InputError
 from echoapp.geometry.stack import Stack
 from echoapp.mr.building import bases_of, tuned_network
-from echoapp.mr.enlargement import Enlargement
 from echoapp.mr.fit import FitSettings
 from echoapp.mr.fitting import Fitter
 from echoapp.mr.model import MrModel
@@ -55,5 +54,5 @@ def extended(model: MrModel, additions: Sequence[Addition], *, seed: int, progre
         steps, share = min(_STEPS_EACH * len(additions), _MAX_STEPS), len(additions) / (len(additions) + _NETWORK_WORTH)
         tuned = tuned_network(weights, views, model.labels, steps=steps, seed=seed, progress=part(progress, 0.2, 0.9))
         weights = {name: before + share * (tuned[name] - before) for name, before in weights.items()}
-    bases = bases_of(aligned, mean, Enlargement(modes=len(model.bases["enlarged"])), seed)
+    bases = bases_of(aligned, mean, model.enlargement, seed)
     return MrModel.unpacked(replace(model, mean_mm=mean, bases=bases, network=weights, subjects=len(aligned)).packed())

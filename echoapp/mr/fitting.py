@@ -32,7 +32,8 @@ class Fitter:
         """Without a `start` that a person chose, the heart is searched for."""
         if not stacks:
             raise InputError("no series is chosen")
-        self._model, self._stacks, self._start, self._read = model, stacks, start, Reader(model)
+        self._model, self._stacks, self._start = model, stacks, start
+        self._read = Reader(model, start(model.mean_mm) if start else None)
         self._found: dict[int, list[Stack]] = {}
         self._located: dict[int, tuple[Pose, np.ndarray]] = {}
         self._began = 0.0

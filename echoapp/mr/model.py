@@ -1,12 +1,12 @@
 """The shape model, and its file."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import asdict, dataclass, fields
 from functools import cached_property
 from importlib.resources import files
 from itertools import accumulate, pairwise
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, get_args
 
 import numpy as np
 
@@ -16,13 +16,14 @@ from echoapp.formats.model_file import ModelFile
 from echoapp.geometry import surface
 from echoapp.geometry.pose import Pose
 from echoapp.geometry.shape_model import Basis
+from echoapp.mr.enlargement import Enlargement
+from echoapp.mr.fit import BasisName
 from echoapp.mr.structures import LabelMap, check_label_map, structures_in
 
 if TYPE_CHECKING:
     from scipy import sparse
 
 STARTING_MODEL = Path(str(files("echoapp.resources") / "mr_start.safetensors"))
-BASES = ("standard", "enlarged")
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,6 +74,7 @@ class MrModel:
     network: Mapping[str, np.ndarray]
     """The tissue network's weights; empty in a model built from labels alone."""
     subjects: int
+    enlargement: Enlargement
 
     def shape(self, basis: str, pose: Pose, weights: np.ndarray) -> np.ndarray:
         """The vertices in patient coordinates."""
@@ -85,7 +87,8 @@ class MrModel:
         arrays |= {f"appearance.{name}": array.astype(np.float16) for name, array in vars(self.appearance).items()}
         for name, basis in self.bases.items():
             arrays |= {f"{name}.modes": basis.modes.astype(np.float16), f"{name}.sd": basis.sd}
-        return ModelFile("mr", {"labels": dict(self.labels), "subjects": self.subjects}, arrays)
+        details = {"labels": dict(self.labels), "subjects": self.subjects, "enlargement": asdict(self.enlargement)}
+        return ModelFile("mr", details, arrays)
 
     @classmethod
     def unpacked(cls, file: ModelFile) -> Self:
@@ -95,12 +98,16 @@ class MrModel:
             labels=labels,
             anatomy=Anatomy({name: arrays[f"faces.{name}"] for name in structures_in(labels)}),
             mean_mm=arrays["mean_mm"].astype(float),
-            bases={name: Basis(arrays[f"{name}.modes"].astype(np.float32), arrays[f"{name}.sd"]) for name in BASES},
+            bases={
+                name: Basis(arrays[f"{name}.modes"].astype(np.float32), arrays[f"{name}.sd"])
+                for name in get_args(BasisName)
+            },
             appearance=Appearance(
                 *(arrays[f"appearance.{part.name}"].astype(np.float32) for part in fields(Appearance))
             ),
             network={name: array.astype(np.float32) for name, array in arrays.items() if name.startswith("network.")},
             subjects=file.details["subjects"],
+            enlargement=Enlargement(**file.details.get("enlargement", {"modes": len(arrays["enlarged.sd"])})),
         )
         counts = {
             len(model.mean_mm),

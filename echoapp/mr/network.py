@@ -28,7 +28,10 @@ def tissue_network() -> UNet:
 
 
 def tissue_scores(network: UNet, pictures: torch.Tensor) -> torch.Tensor:
-    """Each tissue's logit at each pixel of `(count, 3, rows, columns)`: slices, then neighbours, or zeros for none."""
+    """Each tissue's logit at each pixel of `(count, 3, rows, columns)`: slices, then neighbours, or zeros for none.
+
+    Networks in models of format 1 see the slice alone, and give coarser maps.
+    """
     maps = network(2 * pictures[:, : network.inputs] - 1)[0]
     scores = functional.pixel_shuffle(maps, isqrt(maps.shape[1] // len(Tissue)))
     return (
@@ -38,17 +41,15 @@ def tissue_scores(network: UNet, pictures: torch.Tensor) -> torch.Tensor:
     )
 
 
-def around_heart(network: UNet, image: Stack) -> tuple[slice, slice]:
-    """The rows and columns of the `resampled` image that hold the heart, judged by a few of its slices."""
+def around_heart(network: UNet, image: Stack, placed_mm: np.ndarray | None) -> tuple[slice, slice]:
+    """The rows and columns of the `resampled` image that hold the heart: as placed, or else as the network sees it."""
     pictures, _ = resampled(image)
-    planes = np.unique(np.linspace(0, pictures.shape[0] - 1, _SCOUTED + 2)[1:-1].round().astype(int))
-    found = _probabilities(network, pictures, planes, looks=1).mean(axis=0)
-    regions, count = ndimage.label(found[0] < 1 - 0.6 / len(planes))
-    if not count:
+    if placed_mm is not None:
+        extent = [slice(along.min(), along.max()) for along in pictures.to_voxels(placed_mm).T[1::-1]]
+    elif not (extent := _scouted(network, pictures)):
         return slice(None), slice(None)
-    best = np.bincount(regions.ravel(), (1 - found[0] + 3 * found[Tissue.MYOCARDIUM]).ravel())[1:].argmax()
     spans = []
-    for span, size in zip(ndimage.find_objects(regions)[best], regions.shape, strict=True):
+    for span, size in zip(extent, pictures.shape[1:], strict=True):
         wanted = max(span.stop - span.start + 2 * _MARGIN_MM / PIXEL_MM, _SMALLEST_PX)
         length = min(int(-(-wanted // MULTIPLE)) * MULTIPLE, size)
         start = int(np.clip((span.start + span.stop - length) // 2, 0, size - length))
@@ -56,29 +57,39 @@ def around_heart(network: UNet, image: Stack) -> tuple[slice, slice]:
     return spans[0], spans[1]
 
 
-def log_odds(network: UNet, image: Stack, structures: Sequence[str], box: tuple[slice, slice], *, looks: int) -> Stack:
+def _scouted(network: UNet, pictures: Stack) -> list[slice]:
+    """The heart's rows and columns, judged by a few slices; empty where none is seen."""
+    planes = np.unique(np.linspace(0, pictures.shape[0] - 1, _SCOUTED + 2)[1:-1].round().astype(int))
+    found = _probabilities(network, pictures, planes, turned_too=False).mean(axis=0)
+    regions, count = ndimage.label(found[0] < 1 - 0.6 / len(planes))
+    if not count:
+        return []
+    best = np.bincount(regions.ravel(), (1 - found[0] + 3 * found[Tissue.MYOCARDIUM]).ravel())[1:].argmax()
+    return list(ndimage.find_objects(regions)[best])
+
+
+def log_odds(network: UNet, image: Stack, structures: Sequence[str], box: tuple[slice, slice]) -> Stack:
     """Within a box from `around_heart`, a layer for each structure: the log odds that a place lies inside it."""
     pictures, _ = resampled(image)
     affine = np.column_stack(
         [pictures.affine[:, :3], pictures.to_mm(np.array([box[1].start or 0, box[0].start or 0, 0]))]
     )
     pictures = replace(pictures, pixels=pictures.pixels[..., box[0], box[1]], affine=affine)
-    found = _probabilities(network, pictures, np.arange(pictures.shape[0]), looks)
+    found = _probabilities(network, pictures, np.arange(pictures.shape[0]), turned_too=True)
     inside = np.array([found[:, [TISSUES[part] for part in STRUCTURES[name]]].sum(axis=1) for name in structures])
     return replace(pictures, pixels=torch.from_numpy(inside).logit(eps=0.01).numpy())
 
 
 @torch.inference_mode()
-def _probabilities(network: UNet, pictures: Stack, planes: np.ndarray, looks: int) -> np.ndarray:
-    """Of each tissue in some planes: the mean of up to four looks, each with the pictures turned another way."""
+def _probabilities(network: UNet, pictures: Stack, planes: np.ndarray, *, turned_too: bool) -> np.ndarray:
+    """Of each tissue in some planes. With `turned_too`, averaged with a look at the volume turned over."""
     padded = torch.from_numpy(np.concatenate([pictures.pixels[0], np.zeros_like(pictures.pixels[0, :1])]))
     parts = []
     for indices in torch.from_numpy(neighbours(pictures)[planes]).split(4):
-        batch, total = padded[indices].to(best_device()), torch.zeros(())
-        for look in range(looks):
-            ordered = batch[:, [0, 2, 1]] if look % 2 else batch
-            scores = tissue_scores(network, (ordered.flip(3) if look % 3 else ordered).rot90(look, (2, 3)))
-            back = scores.softmax(dim=1).rot90(-look, (2, 3))
-            total = total + (back.flip(3) if look % 3 else back)
-        parts.append(total.cpu() / looks)
+        batch = padded[indices].to(best_device())
+        found = tissue_scores(network, batch).softmax(dim=1)
+        if turned_too:
+            turned = tissue_scores(network, batch[:, [0, 2, 1]].flip(3).rot90(1, (2, 3)))
+            found = (found + turned.softmax(dim=1).rot90(-1, (2, 3)).flip(3)) / 2
+        parts.append(found.cpu())
     return torch.cat(parts).numpy()

@@ -44,7 +44,7 @@ def why_missing(found: Delineation) -> str | None:
     if any(found.volumes.ml.get(name) is None for name in ("lv", "epicardium", "rv")):
         return "Wall segments need the LV, its epicardium and the RV, which tells where the septum is."
     if np.abs(found.stacks[found.chosen[0]].normal).max() > 0.9999:
-        return "The file has no patient orientation, so the anterior wall cannot be told from the inferior."
+        return "The file seems to have no patient orientation, so the anterior wall cannot be told from the inferior."
     return None
 
 

@@ -3,15 +3,15 @@
 import json
 from dataclasses import asdict, dataclass, replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 
 import numpy as np
 
 from echoapp.errors import InputError
 from echoapp.formats.echo import read_mask_contours
-from echoapp.formats.files import name_of
-from echoapp.project.echo_review import Review
-from echoapp.project.echo_session import EchoSession, as_contour
+from echoapp.project.echo_review import Review, as_contour
+from echoapp.project.echo_session import EchoSession
 from echoapp.project.history import Edit
 from echoapp.project.store import now, pack, unpack
 
@@ -28,7 +28,7 @@ class ContourSet:
 class ContourSets:
     def __init__(self, echo: EchoSession) -> None:
         self._echo, self._session = echo, echo.session
-        self.blind: str | None = None
+        self.blind: str | None = echo.session.store.setting("echo.blind")
         """The reader who is tracing with no other contour in sight, into the set of that name."""
         self._read: tuple[int, dict[str, ContourSet]] = (0, {})
 
@@ -55,12 +55,12 @@ class ContourSets:
             self._add(review.id, name, self._run(review))
 
     def load_reference(self, mask: Path) -> None:
+        """It gets a number, since the file's name may be the patient's and would go into exports."""
         if review := self._echo.review:
+            name = next(name for number in count(1) if (name := f"Reference {number}") not in self.stored())
             self._session.in_thread(
                 partial(read_mask_contours, mask, review.loop.cine),
-                lambda found: self._add(
-                    review.id, name_of(mask), ContourSet(found, {"kind": "reference", "made_at": now()})
-                ),
+                lambda found: self._add(review.id, name, ContourSet(found, {"kind": "reference", "made_at": now()})),
             )
 
     def remove(self, name: str) -> None:
@@ -68,7 +68,10 @@ class ContourSets:
             self._edit("Remove contour set", review.id, name, None)
 
     def set_blind(self, reader: str | None) -> None:
-        self.blind = reader and _checked(reader)
+        """Undo does not reach across this, so that no reader takes back or sees another's work."""
+        self._session.store.set_setting("echo.blind", reader := reader and _checked(reader))
+        self.blind = reader
+        self._session.history.clear()
         self._session.changed()
 
     def blind_contour(self, frame: int) -> np.ndarray | None:
@@ -88,7 +91,8 @@ class ContourSets:
     def _run(self, review: Review) -> ContourSet:
         frames = range(len(review.loop.cine))
         found = {frame: contour for frame in frames if (contour := review.proposal(frame)) is not None}
-        details = {"kind": "run", "model": review.model, **asdict(self._echo.settings), "made_at": now()}
+        settings = {} if self._echo.frozen else asdict(self._echo.settings)  # an approved loop's were earlier ones
+        details = {"kind": "run", "model": review.model, **settings, "made_at": now()}
         return ContourSet(found, details | {"frames_seen": len(review.seen), "frames_traced": sorted(review.tracings)})
 
     def _add(self, loop: int, name: str, new: ContourSet) -> None:

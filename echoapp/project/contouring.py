@@ -32,7 +32,6 @@ class Answer:
     """Proposals for the request with this `number`."""
 
     number: int
-    model_version: int
     proposals: Proposals
 
 

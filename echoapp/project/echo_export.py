@@ -8,9 +8,8 @@ from echoapp.formats import echo as echo_files
 from echoapp.geometry.stack import Source
 from echoapp.progress import Progress
 from echoapp.project import echo_worker
-from echoapp.project.echo_approval import reopened
-from echoapp.project.echo_preparing import order_for
-from echoapp.project.echo_review import Review
+from echoapp.project.echo_order import order_for
+from echoapp.project.echo_review import Review, reopened
 from echoapp.project.echo_store import EchoStore, Prepared
 from echoapp.project.echo_studies import EchoStudy
 from echoapp.project.export_folder import StudyFolder
@@ -26,7 +25,7 @@ def measured(study: EchoStudy, store: Store, progress: Progress) -> tuple[EchoSt
     for entry in study.loops:
         if not study.summary_of(entry):
             try:
-                fresh[entry.id], summary = echo_worker.prepare(order_for(entry, store, [store.path]), progress)
+                fresh[entry.id], summary = echo_worker.prepare(order_for(entry, store), progress)
                 entry = replace(entry, summary=summary)
             except InputError:
                 if entry in study.views:
@@ -39,7 +38,7 @@ def write(folder: StudyFolder, study: EchoStudy, fresh: dict[int, Prepared], sto
     """Returns what had to be left out."""
     loops, wants = EchoStore(store), folder.plan.wants
     reviews = [
-        reopened(entry, loops.tracings(entry.id), prepared, [store.path])
+        reopened(replace(entry, anonymous=folder.plan.anonymous), loops.tracings(entry.id), prepared, store.places)
         for entry in study.views
         if (prepared := fresh.get(entry.id) or loops.prepared(entry.id))
     ]

@@ -1,8 +1,6 @@
 """Adding loops and masks to the echo workspace."""
 
-import filecmp
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -15,6 +13,10 @@ from echoapp.formats.echo import read_mask_contours
 from echoapp.project.echo_session import EchoSession
 from echoapp.project.echo_store import Tracing
 from echoapp.project.importing import Importer
+from echoapp.project.locating import standing
+
+_Read = tuple[LoadedLoop, dict[int, np.ndarray]]
+"""A loop, and the contours of its mask."""
 
 
 class EchoImport:
@@ -49,12 +51,16 @@ class EchoImport:
         for path in paths:
             self._importer.read(partial(_read, path), self._add)
 
-    def _add(self, read: tuple[LoadedLoop, dict[int, np.ndarray]]) -> None:
+    def _add(self, read: _Read) -> None:
         loaded, contours_px = read
-        earlier = next((entry.path for entry in self._echo.loops.values() if entry.digest == loaded.digest), None)
-        self._importer.added(loaded.path, earlier)
-        if earlier and earlier.is_file() and loaded.path.is_file() and filecmp.cmp(earlier, loaded.path, shallow=False):
-            loaded = replace(loaded, path=earlier)
+        earlier = self._echo.store.path_of(loaded.digest)
+        if self._importer.added(loaded.path, earlier) and earlier:
+            self._importer.read(lambda: (standing(loaded, partial(LoadedLoop.read, earlier)), contours_px), self._store)
+        else:
+            self._store(read)
+
+    def _store(self, read: _Read) -> None:
+        loaded, contours_px = read
         loop = self._echo.store.add_loop(loaded)
         self._echo.reload()
         if self._show_next:
@@ -80,7 +86,7 @@ class EchoImport:
             self.offered_masks.append(mask)
 
 
-def _read(path: Path) -> tuple[LoadedLoop, dict[int, np.ndarray]]:
+def _read(path: Path) -> _Read:
     if not folders.is_labels(path) or not path.exists():
         return LoadedLoop.read(path), {}
     if not (image := folders.image_of(path)):
@@ -88,5 +94,5 @@ def _read(path: Path) -> tuple[LoadedLoop, dict[int, np.ndarray]]:
     return _with_mask(LoadedLoop.read(image), path)
 
 
-def _with_mask(loaded: LoadedLoop, mask: Path) -> tuple[LoadedLoop, dict[int, np.ndarray]]:
+def _with_mask(loaded: LoadedLoop, mask: Path) -> _Read:
     return loaded, read_mask_contours(mask, loaded.cine)

@@ -1,28 +1,12 @@
 """Measuring the loops that are not open, one at a time, while the machine has nothing more urgent to do."""
 
-from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from echoapp.echo.proposals import Settings
+from echoapp.project.echo_order import Order, order_for
 from echoapp.project.echo_session import EchoSession
-from echoapp.project.echo_store import EchoStore, LoopEntry, Prepared, Summary, Tracing
+from echoapp.project.echo_store import LoopEntry, Prepared, Summary
 from echoapp.project.jobs import Job
-from echoapp.project.store import Store
-
-
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Order:
-    """All that a process needs to measure one loop."""
-
-    entry: LoopEntry
-    near: list[Path]
-    tracings: dict[int, Tracing]
-    seen: frozenset[int]
-    settings: Settings
-    model: bytes | None
-    model_version: int
-    model_name: str
 
 
 class Preparing:
@@ -52,7 +36,7 @@ class Preparing:
                     return
 
     def _start(self, entry: LoopEntry) -> None:
-        order = order_for(entry, self._session.store, self._session.places)
+        order = order_for(entry, self._session.store)
         job = Job(
             name="Measuring",
             target="echoapp.project.echo_worker:prepare",
@@ -64,24 +48,14 @@ class Preparing:
 
     def _keep(self, order: Order, outcome: tuple[Prepared, Summary]) -> None:
         echo, loop = self._echo, order.entry.id
-        if echo.loops.get(loop) is order.entry and loop != echo.selected and echo.model_version == order.model_version:
+        then, now = (
+            {frame: tracing.contour_px.tobytes() for frame, tracing in tracings.items()}
+            for tracings in (order.tracings, echo.store.tracings(loop))
+        )
+        unchanged = echo.loops.get(loop) is order.entry and (then, order.model_version) == (now, echo.model_version)
+        if unchanged and loop != echo.selected:
             self._failed.add(key := (loop, order.entry.path))  # until it is stored, lest a full disk repeat it for ever
             echo.store.set_prepared(loop, outcome[0])
             echo.store.set_summary(loop, outcome[1])
             self._failed.remove(key)
         echo.reload()
-
-
-def order_for(entry: LoopEntry, store: Store, near: list[Path]) -> Order:
-    loops = EchoStore(store)
-    earlier = loops.prepared(entry.id)
-    return Order(
-        entry=entry,
-        near=near,
-        tracings=loops.tracings(entry.id),
-        seen=earlier.seen if earlier else frozenset({0}),
-        settings=Settings(**store.setting("echo.settings", {})),
-        model=store.model("echo"),
-        model_version=store.model_version("echo"),
-        model_name=loops.model_name(),
-    )

@@ -13,11 +13,14 @@ from echoapp.echo.inspection import Inspection
 from echoapp.echo.loaded_loop import LoadedLoop
 from echoapp.echo.measurements import Measurement, measure
 from echoapp.echo.proposals import Proposals, Settings, Situation
+from echoapp.errors import InputError
 from echoapp.geometry import contour as contours
-from echoapp.project.echo_store import LoopEntry, Origin, Summary, Tracing
+from echoapp.geometry.cine import Cine
+from echoapp.project.echo_store import LoopEntry, Origin, Prepared, Summary, Tracing
 from echoapp.project.locating import found_again
 
 _MIN_PRESENCE_SHOWN = 0.05
+_MIN_LENGTH_PX = 8
 
 
 def read_entry(entry: LoopEntry, near: Sequence[Path]) -> LoadedLoop:
@@ -139,3 +142,23 @@ class Review:
         order = np.roll(np.arange(len(self.loop.cine)), -self.frame - 1).tolist()
         sure = self.proposals.confidence if self.proposals else np.ones(len(order))
         return next((frame for frame in order if sure[frame] < gamma and frame not in self.tracings), None)
+
+
+def reopened(entry: LoopEntry, tracings: dict[int, Tracing], prepared: Prepared, near: Sequence[Path]) -> Review:
+    """A loop as it was stored, measured again."""
+    loop = read_entry(entry, near)
+    review = Review(id=entry.id, loop=loop, tracings=tracings, proposals=prepared.proposals, model=prepared.model)
+    review.remeasure(entry)
+    return review
+
+
+def as_contour(line_px: np.ndarray, cine: Cine) -> np.ndarray:
+    """Any line from hinge to hinge, with its points evenly spaced."""
+    contour = contours.evened(line_px * cine.pixel_size) / cine.pixel_size
+    if min(contours.length_of(contour), np.linalg.norm(contour[0] - contour[-1]) * 2) < _MIN_LENGTH_PX:
+        raise InputError("That is too small for a ventricle. Click one hinge, the apex, then the other hinge.")
+    return contour
+
+
+def through_clicks(clicks_px: np.ndarray, cine: Cine) -> np.ndarray:
+    return as_contour(contours.through_landmarks(*clicks_px * cine.pixel_size) / cine.pixel_size, cine)

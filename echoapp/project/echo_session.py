@@ -1,6 +1,6 @@
-"""The state behind the echo workspace, and everything that a user can do to it."""
+"""The state behind the echo workspace: its loops, the open one's contours, and its model."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -9,24 +9,19 @@ from pathlib import Path
 
 import numpy as np
 
-from echoapp.echo import measurements
-from echoapp.echo.beats import Beat
-from echoapp.echo.loaded_loop import LoadedLoop, checked_scale
+from echoapp.echo.loaded_loop import LoadedLoop
 from echoapp.echo.proposals import Settings
 from echoapp.errors import InputError
 from echoapp.formats.echo import read_cine
 from echoapp.formats.files import is_volume
-from echoapp.geometry import contour as contours
 from echoapp.geometry.cine import Cine
 from echoapp.project.contouring import Answer, Contouring, Fit, Inspect, Subject
-from echoapp.project.echo_review import Review, read_entry
+from echoapp.project.echo_review import Review, as_contour, read_entry, through_clicks
 from echoapp.project.echo_store import EchoStore, LoopEntry, Prepared, Tracing
 from echoapp.project.echo_studies import EchoStudy, grouped
 from echoapp.project.history import Edit
 from echoapp.project.jobs import Job
 from echoapp.project.session import Session
-
-_MIN_LENGTH_PX = 8
 
 
 class EchoSession:
@@ -68,7 +63,7 @@ class EchoSession:
         return self.selected in self.loops and self.loops[self.selected].approved is not None
 
     def close(self) -> None:
-        self.session.attempt(self._leave)
+        self.session.attempt(self.leave)
         self._contouring.close()
 
     def reload(self) -> None:
@@ -84,14 +79,14 @@ class EchoSession:
             self.show(self.review.frame if frame is None else frame)
             return
         preview = self.preview if loaded else None
-        self._leave()
+        self.leave()
         self.selected, self.preview = loop, preview
         ahead = self._ahead.pop(loop, None)
         if loaded := loaded or (ahead.result() if ahead and ahead.done() else None):
             self._open(loop, frame or 0, loaded)
         else:
             self.show_preview(self.loops[loop].path)
-            read = partial(read_entry, self.loops[loop], self.session.places)
+            read = partial(read_entry, self.loops[loop], self.session.store.places)
             self._reading = self.session.in_thread(read, partial(self._open, loop, frame or 0), urgent=True)
 
     def show_preview(self, path: Path) -> None:
@@ -111,15 +106,16 @@ class EchoSession:
     def read_ahead(self, loops: Sequence[int]) -> None:
         """Have the loops that are likely to be opened next read already, and let go of any others."""
 
-        def read(entry: LoopEntry) -> LoadedLoop | None:
+        def read(entry: LoopEntry, near: Sequence[Path]) -> LoadedLoop | None:
             with suppress(InputError):
-                return read_entry(entry, self.session.places)
+                return read_entry(entry, near)
             return None
 
         for loop in self._ahead.keys() - {*loops}:
             self._ahead.pop(loop).cancel()
         for loop in (loop for loop in loops if loop not in self._ahead and loop != self.selected):
-            self._ahead[loop] = self.session.in_thread(partial(read, self.loops[loop]), lambda _: None)
+            work = partial(read, self.loops[loop], self.session.store.places)
+            self._ahead[loop] = self.session.in_thread(work, lambda _: None)
 
     def restore(self) -> None:
         """Show the open loop's contours as they are stored."""
@@ -128,6 +124,8 @@ class EchoSession:
             review.seen = stored.seen if stored else review.seen
             if stored and (self.frozen or stored.inputs == review.inputs(self.settings, self.model_version)):
                 self._asked, review.proposals, review.model = stored.inputs, stored.proposals, stored.model
+            elif review.proposals:
+                self._ask(supersede=True)
             self._remeasure()
 
     def snapshot(self) -> Prepared | None:
@@ -184,55 +182,24 @@ class EchoSession:
     def edit_tracings(self, label: str, loop: int, after: Mapping[int, Tracing | None]) -> None:
         stored = self.review.tracings if self.review and self.review.id == loop else self.store.tracings(loop)
         before = {frame: stored.get(frame) for frame in after}
-        self.session.history.do(Edit(label, partial(self._write_tracings, loop), before, dict(after)))
+        self.edit(Edit(label, partial(self._write_tracings, loop), before, dict(after)), [loop])
 
-    def set_beats(self, beats: list[Beat] | None) -> None:
-        """Override the beats; `None` has them found again."""
-        if review := self.review:
-            self.session.history.do(
-                Edit("Change beats", partial(self._write_beats, review.id), self.loops[review.id].beats, beats)
-            )
+    def edit(self, edit: Edit, loops: Iterable[int]) -> None:
+        """Make a change that withdraws the approval of these loops. Undoing it brings that back."""
 
-    def calibrate(self, ends_px: np.ndarray | None, length_mm: float = 0.0) -> None:
-        """Set the scale from a ruler of known length; `None` goes back to the file's own."""
-        if review := self.review:
-            size, scale = np.array(review.loop.cine.pixel_size), None
-            if ends_px is not None:
-                scale = checked_scale(
-                    length_mm / max(float(np.linalg.norm((ends_px[1] - ends_px[0]) * size / size[0])), 1e-9)
-                )
-            self.session.history.do(
-                Edit("Calibrate", partial(self._write_scale, review.id), self.loops[review.id].scale, scale)
-            )
+        def reinstate() -> None:
+            self.store.reinstate(approved)
+            self.reload()
+            self.restore()
 
-    def pair_with(self, other: int | None) -> None:
-        """Make this loop and `other` the views of their study, in place of any others; with `None`, this loop alone."""
-        if (loop := self.selected) is None:
-            return
-        other = other or loop
-        measurements.check_pair(*((self.loops[key].study, self.loops[key].examination) for key in (loop, other)))
-        involved = [entry.id for key in (loop, other) for entry in self._study_of[key].loops]
-        after = dict.fromkeys(involved) | {loop: other, other: loop}
-        before = {key: self.loops[key].partner for key in after}
-        self.session.history.do(Edit("Pair views", self._write_partners, before, after))
+        approved = self.store.approvals(loops)
+        self.session.history.do(replace(edit, undone=reinstate) if approved else edit)
 
-    def toggle_locked(self) -> None:
-        """Keep the open loop's patient out of training, or let them in again."""
-        if self.selected is not None:
-            own = [entry for entry in self.loops.values() if entry.patient == self.loops[self.selected].patient]
-            before = {entry.id: entry.locked for entry in own}
-            self.session.history.do(
-                Edit("Lock patient", self._write_locked, before, dict.fromkeys(before, not any(before.values())))
-            )
-
-    @property
-    def locked(self) -> bool:
-        patient = self.loops[self.selected].patient if self.selected in self.loops else None
-        return any(entry.locked and entry.patient == patient for entry in self.loops.values())
-
-    def remove_loop(self) -> None:
-        if self.selected is not None:
-            self.session.history.do(Edit("Remove loop", partial(self._write_removed, self.selected), False, True))
+    def show_change(self, loop: int) -> None:
+        """Take in a stored change to a loop's beats, scale or pairing, and bring it into view."""
+        self.reload()
+        self.select(loop)
+        self._remeasure()
 
     def change_settings(self, **changes: bool | float) -> None:
         settings = replace(self.settings, **changes)  # type: ignore[arg-type]
@@ -274,7 +241,8 @@ class EchoSession:
         self.reload()
         self._ask()
 
-    def _leave(self) -> None:
+    def leave(self) -> None:
+        """Close the open loop."""
         if self._reading:
             self._reading.cancel()
         if review := self.review:
@@ -310,35 +278,6 @@ class EchoSession:
             self._remeasure()
         if len(tracings) == 1 and loop in self.loops:
             self.select(loop, min(tracings))
-
-    def _write_beats(self, loop: int, beats: list[Beat] | None) -> None:
-        self.store.set_beats(loop, beats)
-        self._show_change(loop)
-
-    def _write_scale(self, loop: int, scale: float | None) -> None:
-        self.store.set_scale(loop, scale)
-        self._show_change(loop)
-
-    def _show_change(self, loop: int) -> None:
-        self.reload()
-        self.select(loop)
-        self._remeasure()
-
-    def _write_partners(self, partners: Mapping[int, int | None]) -> None:
-        self.store.set_partners(partners, withdrawn=list(partners))
-        self.reload()
-        self._ask()
-
-    def _write_locked(self, locked: Mapping[int, bool]) -> None:
-        self.store.set_locked(locked)
-        self.reload()
-
-    def _write_removed(self, loop: int, removed: bool) -> None:
-        self._leave()
-        self.store.set_removed(loop, removed)
-        self.reload()
-        if self.loops:
-            self.select(min(self.loops, key=lambda other: abs(other - loop)))
 
     def _ensure_subject(self, review: Review) -> None:
         if not self._has_subject:
@@ -387,15 +326,3 @@ class EchoSession:
         if settled and (summary := review.summary(self.model_version)) and summary != entry.summary:
             self.store.set_summary(review.id, summary)
             self.reload()
-
-
-def as_contour(line_px: np.ndarray, cine: Cine) -> np.ndarray:
-    """Any line from hinge to hinge, with its points evenly spaced."""
-    contour = contours.evened(line_px * cine.pixel_size) / cine.pixel_size
-    if min(contours.length_of(contour), np.linalg.norm(contour[0] - contour[-1]) * 2) < _MIN_LENGTH_PX:
-        raise InputError("That is too small for a ventricle. Click one hinge, the apex, then the other hinge.")
-    return contour
-
-
-def through_clicks(clicks_px: np.ndarray, cine: Cine) -> np.ndarray:
-    return as_contour(contours.through_landmarks(*clicks_px * cine.pixel_size) / cine.pixel_size, cine)

@@ -3,10 +3,10 @@
 import json
 import os
 import sqlite3
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, astuple, dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -69,6 +69,15 @@ class Prepared:
     model: str | None
 
 
+class Approved(NamedTuple):
+    """One view of an approved result, as it is stored."""
+
+    loop: int
+    approval: int | None
+    summary: str
+    prepared: Prepared
+
+
 @dataclass(frozen=True, kw_only=True)
 class LoopEntry:
     id: int
@@ -83,7 +92,6 @@ class LoopEntry:
     beats: list[Beat] | None
     partner: int | None
     scale: float | None
-    locked: bool
     summary: Summary | None
     approved: Result | None
     anonymous: bool
@@ -91,6 +99,11 @@ class LoopEntry:
     @property
     def patient(self) -> str:
         return self.examination.patient_id or self.study or patient_of(self.name)
+
+
+def patients_of(loop: int, loops: Mapping[int, LoopEntry]) -> set[str]:
+    """What a loop's patient is known as: by its own file, and by that of its second view."""
+    return {loops[key].patient for key in (loop, loops[loop].partner or 0) if key in loops}
 
 
 class EchoStore:
@@ -106,6 +119,11 @@ class EchoStore:
         )
         self._known = {(key := tuple(row)): self._known.get(key) or _entry(row, self._store.anonymous) for row in rows}
         return {entry.id: entry for entry in self._known.values()}
+
+    def path_of(self, digest: str) -> Path | None:
+        """Where the loop with these pixels is, if the project has it."""
+        rows = self._store.query("SELECT path FROM loops WHERE digest = ? AND NOT removed", digest)
+        return Path(os.fsdecode(rows[0]["path"])) if rows else None
 
     def add_loop(self, loop: LoadedLoop) -> int:
         """Add a loop, or point the one with the same pixels at this file."""
@@ -133,15 +151,20 @@ class EchoStore:
     def set_scale(self, loop: int, scale: float | None) -> None:
         self._store.change(f"UPDATE loops SET scale = ?, {_OUTDATE} WHERE id = ?", scale, loop)
 
-    def set_partners(self, partners: Mapping[int, int | None], withdrawn: Sequence[int] = ()) -> None:
-        """The loops `withdrawn` lose their approval too."""
+    def set_partners(self, partners: Mapping[int, int | None]) -> None:
+        """All of these loops lose their approval."""
         with self._store.transaction() as connection:
             connection.executemany("UPDATE loops SET partner = ?2 WHERE id = ?1", partners.items())
-            connection.executemany("UPDATE loops SET approval = NULL WHERE id = ?", [(loop,) for loop in withdrawn])
+            connection.executemany("UPDATE loops SET approval = NULL WHERE id = ?", [(loop,) for loop in partners])
 
     def set_locked(self, locked: Mapping[int, bool]) -> None:
         with self._store.transaction() as connection:
             connection.executemany("UPDATE loops SET locked = ?2 WHERE id = ?1", locked.items())
+
+    def locks(self) -> dict[int, str]:
+        """The patient of each loop on which a lock was set. It holds even if that loop was removed since."""
+        rows = self._store.query("SELECT *, NULL AS result, 0 AS traced FROM loops WHERE locked")
+        return {row["id"]: _entry(row, self._store.anonymous).patient for row in rows}
 
     def set_summary(self, loop: int, summary: Summary) -> None:
         self._store.change("UPDATE loops SET summary = ? WHERE id = ?", json.dumps(astuple(summary)), loop)
@@ -149,11 +172,25 @@ class EchoStore:
     def set_approval(self, views: Mapping[int, tuple[Prepared, Summary]], result: Result | None) -> None:
         """Keep a result together with the contours that it was measured on; or with `None`, withdraw it."""
         with self._store.transaction() as connection:
-            approval = result and self._store.add_approval(result)
+            approval = self._store.add_approval(result) if result else None
             for loop, (prepared, summary) in views.items():
-                _write_prepared(connection, loop, prepared)
-                values = (approval, json.dumps(astuple(summary)), loop)
-                connection.execute("UPDATE loops SET approval = ?, summary = ? WHERE id = ?", values)
+                _write_approved(connection, Approved(loop, approval, json.dumps(astuple(summary)), prepared))
+
+    def approvals(self, loops: Iterable[int]) -> list[Approved]:
+        """All that a change to these loops would withdraw."""
+        rows = self._store.query(
+            "SELECT id, approval, summary FROM loops "
+            "WHERE approval IN (SELECT approval FROM loops WHERE id IN (SELECT value FROM json_each(?)))",
+            json.dumps(list(loops)),
+        )
+        return [
+            Approved(loop, approval, summary, own) for loop, approval, summary in rows if (own := self.prepared(loop))
+        ]
+
+    def reinstate(self, views: Iterable[Approved]) -> None:
+        with self._store.transaction() as connection:
+            for view in views:
+                _write_approved(connection, view)
 
     def tracings(self, loop: int) -> dict[int, Tracing]:
         return {
@@ -178,10 +215,10 @@ class EchoStore:
 
     def examples(self) -> Examples:
         """Every frame that a person set, but for those of locked patients."""
-        loops = self.loops()
-        locked = {entry.patient for entry in loops.values() if entry.locked}
+        loops, locked = self.loops(), set(self.locks().values())
+        free = {key for key in loops if not patients_of(key, loops) & locked}
         rows = self._store.query("SELECT loop, example FROM contours ORDER BY loop, frame")
-        if not (rows := [row for row in rows if row["loop"] in loops and loops[row["loop"]].patient not in locked]):
+        if not (rows := [row for row in rows if row["loop"] in free]):
             raise InputError(
                 f"{self._store.path}: no frame has been traced yet, other than of patients who are locked out"
             )
@@ -215,6 +252,11 @@ class EchoStore:
         return f"model {version} of this project ({method}, trained on {self._store.model_note('echo')} frames)"
 
 
+def _write_approved(connection: sqlite3.Connection, view: Approved) -> None:
+    _write_prepared(connection, view.loop, view.prepared)
+    connection.execute("UPDATE loops SET approval = ?2, summary = ?3 WHERE id = ?1", view[:3])
+
+
 def _write_prepared(connection: sqlite3.Connection, loop: int, prepared: Prepared) -> None:
     values = {name: getattr(prepared.proposals, name) for name in (*_PROPOSAL_ARRAYS, *_PROPOSAL_NUMBERS)}
     arrays = {name: np.asarray(value) for name, value in values.items() if value is not None}
@@ -231,7 +273,6 @@ def _entry(row: sqlite3.Row, anonymous: bool) -> LoopEntry:
         path=Path(os.fsdecode(row["path"])),
         examination=Examination(**json.loads(row["examination"] or "{}")),
         beats=None if row["beats"] is None else [Beat(*beat) for beat in json.loads(row["beats"])],
-        locked=bool(row["locked"]),
         anonymous=anonymous,
         summary=row["summary"] and Summary(*json.loads(row["summary"])),
         approved=row["result"] and Result.unpacked(json.loads(row["result"])),

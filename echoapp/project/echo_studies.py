@@ -8,6 +8,7 @@ import numpy as np
 
 from echoapp.echo import measurements
 from echoapp.formats.result import Quantity, Result
+from echoapp.geometry.examination import Examination
 from echoapp.project.echo_store import LoopEntry, Summary
 
 _LOINC = {
@@ -36,7 +37,12 @@ class EchoStudy:
 
     @property
     def name(self) -> str:
-        return self.loops[0].examination.title or self.views[0].name
+        return self.examination.title or self.views[0].name
+
+    @property
+    def examination(self) -> Examination:
+        """A video that was paired with a DICOM loop has none of its own."""
+        return next((loop for loop in self.loops if loop.study), self.loops[0]).examination
 
     def summary_of(self, loop: LoopEntry) -> Summary | None:
         """Unless it is out of date."""
@@ -63,7 +69,9 @@ class EchoStudy:
         """A name is given only where the classifier is sure, or the other view is the other kind."""
         chances = [self._four_chamber(loop) for loop in self.views]
         if len(chances) == 2:
-            return ("four-chamber", "two-chamber") if chances[0] >= 0.5 > chances[1] else ("first view", "second view")
+            return (
+                ("first view", "second view") if measurements.same_kind(*chances) else ("four-chamber", "two-chamber")
+            )
         return (
             "four-chamber"
             if chances[0] > _SURE_OF_VIEW
@@ -83,9 +91,7 @@ class EchoStudy:
             both = measurements.biplane(*(np.array(one.ends_mm) if one.ends_mm else None for one in summaries))
             quantities += _quantities("biplane", both.edv_ml, both.esv_ml, both.ef_percent)
             notes += [measurements.FORESHORTENED] * bool(both.foreshortened) + [both.reason] * bool(both.reason)  # type: ignore[list-item]
-            notes += ["Both views look like the same kind; check that they are a two- and a four-chamber view."] * (
-                self.view_names[0] == "first view"
-            )
+            notes += [measurements.SAME_KIND] * (self.view_names[0] == "first view")
         for name, one in zip(self.view_names, summaries, strict=True):
             quantities += _quantities(name, one.edv_ml, one.esv_ml, one.ef_percent)
             quantities.append(Quantity(f"Longitudinal strain, {name}", one.strain_percent, "%"))

@@ -12,7 +12,7 @@ from echoapp.formats.model_file import ModelFile
 from echoapp.geometry import contour as contours
 from echoapp.progress import Progress
 from echoapp.project.contouring import Answer, Fit, Inspect, Request, Subject
-from echoapp.project.echo_preparing import Order
+from echoapp.project.echo_order import Order
 from echoapp.project.echo_review import Review, read_entry
 from echoapp.project.echo_store import Prepared, Summary
 
@@ -57,7 +57,7 @@ def serve(inbox: SimpleQueue, send: Callable[[object], None]) -> None:
     while True:
         if analysis and not analysis.settled and inbox.empty():
             if proposals := analysis.step():
-                send(Answer(number, version, proposals))
+                send(Answer(number, proposals))
             continue
         match inbox.get():
             case Subject() as subject:

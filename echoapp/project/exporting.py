@@ -1,4 +1,4 @@
-"""Exporting a project's results, a folder for each study. It reads the project and never changes it."""
+"""Exporting a project's results, a folder for each study."""
 
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -6,6 +6,7 @@ from dataclasses import asdict
 from functools import cache, partial
 from itertools import count
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from echoapp import NOTICE
 from echoapp.errors import InputError
@@ -26,9 +27,16 @@ _Ready = tuple[Result, Callable[[StudyFolder], list[str]]]
 
 
 def export(project: Path, out: Path, plan: ExportPlan, progress: Progress) -> tuple[list[str], list[str]]:
-    """Returns what failed, and what was left out for a reason. One study's failure does not stop the others."""
+    """Returns what failed, and what was left out for a reason. One study's failure does not stop the others.
+
+    It works from a copy, so that edits made meanwhile cannot mix with the results that it began with.
+    """
     failures, notes, rows = list[str](), list[str](), []
-    with closing(Store(project, create=False)) as store:
+    with (
+        TemporaryDirectory() as scratch,
+        closing(Store(project, create=False)) as live,
+        closing(live.copy(Path(scratch, project.name))) as store,
+    ):
         if not (studies := list(_studies(store, plan))):
             raise InputError(f"{project}: there is no study to export")
         for done, (key, name, examination, state, ready) in enumerate(studies):
@@ -55,7 +63,7 @@ def _studies(
     loops = EchoStore(store)
     for study in grouped(loops.loops(), store.model_version("echo"), loops.model_name()):
         if not plan.only or plan.only in [("echo", entry.id) for entry in study.loops]:
-            yield f"echo{study.id}", study.name, study.loops[0].examination, study.state, partial(_echo, store, study)
+            yield f"echo{study.id}", study.name, study.examination, study.state, partial(_echo, store, study)
     for entry in MrStore(store).studies().values():
         if plan.only in (None, ("mr", entry.id)):
             yield f"mr{entry.id}", entry.title, entry.examination, entry.state, partial(_mr, store, entry)
@@ -73,10 +81,7 @@ def _mr(store: Store, entry: StudyEntry, progress: Progress) -> _Ready:
 
     @cache
     def opened() -> tuple[mr_review.OpenStudy, Run]:
-        loaded, runs = mr_review.read_entry(entry, [store.path]), studies.runs(entry.id)
-        study = mr_review.OpenStudy(
-            id=entry.id, loaded=loaded, runs=runs, drawn=studies.drawn(entry.id), ends=entry.ends
-        )
+        study = mr_review.OpenStudy.stored(entry, mr_review.read_entry(entry, store.places), studies)
         if not (run := study.main_run(entry)):
             raise InputError("it has not been fitted")
         return study, run

@@ -7,7 +7,7 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Edit(Generic[T]):
     """A change of one value. `write` stores a value and brings it into view, or raises and changes nothing."""
 
@@ -15,6 +15,8 @@ class Edit(Generic[T]):
     write: Callable[[T], None]
     before: T
     after: T
+    undone: Callable[[], None] = lambda: None
+    """Puts back what the change took with it, such as an approval."""
 
 
 class History:
@@ -29,10 +31,15 @@ class History:
         self.done.append(edit)
         self.undone.clear()
 
+    def clear(self) -> None:
+        self.done.clear()
+        self.undone.clear()
+
     def undo(self) -> None:
         if self.done:
             self.done[-1].write(self.done[-1].before)
             self.undone.append(self.done.pop())
+            self.undone[-1].undone()
 
     def redo(self) -> None:
         if self.undone:

@@ -2,12 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from echoapp.errors import InputError
-from echoapp.formats.survey import Survey, survey
+from echoapp.formats.files import files_of
+from echoapp.formats.survey import MrSource, Survey, survey
 from echoapp.project import locating
 from echoapp.project.session import Session
 
@@ -35,8 +37,11 @@ class Importer:
         def deliver(found: Survey) -> None:
             self.log += found.skipped
             self._counts["skipped"] += len(found.skipped)
-            then(found)
+            studies = [study for study in found.studies if study not in known]  # each of its files names a study
+            known.update(studies)
+            then(replace(found, studies=studies))
 
+        known = set[MrSource]()
         for path in paths:
             self.read(partial(surveyed, path), deliver)
 
@@ -61,12 +66,13 @@ class Importer:
         self.waiting += 1
         self._session.in_thread(attempted, deliver, urgent=urgent)
 
-    def added(self, path: Path, earlier: Path | None) -> None:
-        """Note where images were found, and whether the project already had them at another place that still exists."""
-        self._session.found_at(path)
-        if earlier and earlier != path.resolve() and earlier.exists():
+    def added(self, path: Path, earlier: Path | None) -> bool:
+        """Note where images were found, and say whether the project has them at another place that still exists."""
+        self._session.store.found_at(path)
+        if duplicate := bool(earlier and earlier != path.resolve() and files_of(earlier)[0].exists()):
             self.log.append(f"{path}: these are the same pictures as {earlier}, and are listed once")
             self._counts["duplicates"] += 1
+        return duplicate
 
     def _report(self) -> None:
         if not self.waiting:

@@ -29,7 +29,7 @@ class Job:
 
 
 class JobRunner:
-    """A job has an effect only through `on_result`, so one that fails or is cancelled changes nothing."""
+    """A job changes the project only through `on_result`, so one that fails or is cancelled leaves it as it was."""
 
     def __init__(self) -> None:
         self.job: Job | None = None
@@ -89,7 +89,7 @@ class JobRunner:
                 continue
             job.on_stop()
             if awaited:
-                raise InputError(f"{job.name} failed, and nothing was changed: {content}")
+                raise InputError(f"{job.name} failed, and the project is as it was: {content}")
         return bool(messages)
 
     def close(self) -> None:

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from echoapp.formats.files import name_of
+from echoapp.formats.folders import labels_of
 from echoapp.formats.mr import read_study
 from echoapp.geometry.examination import Examination
 from echoapp.geometry.study import Study
@@ -44,6 +45,10 @@ class LoadedStudy:
     @property
     def name(self) -> str:
         return name_of(self.path).encode(errors="replace").decode()
+
+    @property
+    def labels_beside(self) -> Path | None:
+        return labels_of(self.path) if self.path.is_file() else None
 
     @property
     def thumbnail(self) -> bytes:

@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Protocol, TypeVar
 
@@ -11,7 +12,7 @@ import psutil
 
 from echoapp.errors import InputError
 from echoapp.formats import archives, folders
-from echoapp.formats.files import blamed_on, file_name, files_of, name_of, replacing
+from echoapp.formats.files import COMPANION_SUFFIXES, blamed_on, file_name, files_of, name_of, replacing
 
 _REMOVABLE_ROOTS = (Path("/media"), Path("/run/media"), Path("/Volumes"))
 
@@ -19,11 +20,11 @@ _REMOVABLE_ROOTS = (Path("/media"), Path("/run/media"), Path("/Volumes"))
 class _Digested(Protocol):
     @property
     def digest(self) -> str: ...
+    @property
+    def path(self) -> Path: ...
 
 
 class _Entry(_Digested, Protocol):
-    @property
-    def path(self) -> Path: ...
     @property
     def anonymous(self) -> bool: ...
 
@@ -37,9 +38,9 @@ def kept(path: Path, project: Path) -> Path:
     if not packed and (not path.exists() or not is_removable(path) or is_removable(project)):
         return path
     with blamed_on(path):
-        stem = name_of(path).removesuffix("_gt")
+        stem = folders.image_name(path)
         beside = (file for file in path.parent.iterdir() if file.is_file() and file.name.startswith(stem))
-        files = [path] if packed else list(folders.files_in(path)) if path.is_dir() else sorted(beside)
+        files = [path] if packed else list(folders.files_in(path, [])) if path.is_dir() else sorted(beside)
         stamps = [(os.fsencode(file), file.stat().st_size, file.stat().st_mtime_ns) for file in files]
     own = f"{file_name(name_of(path))}-{hashlib.sha256(repr(stamps).encode()).hexdigest()[:8]}"
     home = project.with_name(f"{project.stem} images") / own
@@ -77,6 +78,17 @@ def found_again(entry: _Entry, read: Callable[[Path], Loaded], near: Sequence[Pa
         raise
 
 
+def standing(new: Loaded, earlier: Callable[[], Loaded]) -> Loaded:
+    """Of two files with the same pixels, the one to keep.
+
+    Their headers may differ in scale or patient, and results rest on the earlier. So it stands, unless gone or changed.
+    """
+    with suppress(InputError):
+        if (old := earlier()).digest == new.digest:
+            return old
+    return new
+
+
 def _found(path: Path, digest: str, read: Callable[[Path], Loaded], near: Sequence[Path]) -> Loaded:
     if _exists(path):
         if (loaded := read(path)).digest != digest:
@@ -105,4 +117,4 @@ def _exists(path: Path) -> bool:
 
 
 def _is_wanted(file: Path) -> bool:
-    return file.suffix.lower() in (".raw", ".zraw", ".cfg", ".json") or folders.is_image(file)
+    return file.suffix.lower() in COMPANION_SUFFIXES or folders.is_image(file)

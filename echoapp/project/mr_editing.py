@@ -10,6 +10,7 @@ from echoapp.errors import InputError
 from echoapp.formats.result import Approval, Result
 from echoapp.mr.corrections import Place, with_base_at
 from echoapp.project.history import Edit
+from echoapp.project.mr_review import OpenStudy
 from echoapp.project.mr_session import MrSession
 from echoapp.project.store import now
 
@@ -22,9 +23,7 @@ class MrEditing:
         """Set outlines in the phase on screen; `None` hands one back to the model."""
         if (study := self._mr.study) and outlines:
             before = {place: study.drawn.get(study.phase, {}).get(place) for place in outlines}
-            self._session.history.do(
-                Edit(label, partial(self._write_drawn, study.id, study.phase), before, dict(outlines))
-            )
+            self._edit(study.id, Edit(label, partial(self._write_drawn, study.id, study.phase), before, dict(outlines)))
 
     def clear(self, stack: int, plane: int) -> None:
         if study := self._mr.study:
@@ -33,7 +32,7 @@ class MrEditing:
 
     def set_base(self, stack: int, plane: int, structures: tuple[str, ...]) -> None:
         """Make a short-axis slice the last that holds these structures, in the phase on screen."""
-        if not (study := self._mr.study) or not (shown := study.shown) or shown.row is None:
+        if not (study := self._mr.study) or not (shown := study.visible) or shown.row is None:
             return
         found, outlines = shown.found, dict[Place, np.ndarray | None]()
         if stack != found.short_axis:
@@ -49,15 +48,27 @@ class MrEditing:
         if study := self._mr.study:
             ed, es = study.ends
             after = (None, None) if which is None else (study.phase, es) if which == 0 else (ed, study.phase)
-            self._session.history.do(Edit("Change ED and ES", partial(self._write_ends, study.id), study.ends, after))
+            self._edit(study.id, Edit("Change ED and ES", partial(self._write_ends, study.id), study.ends, after))
 
-    def approve(self, run: int, result: Result, by: str) -> None:
-        if study := self._mr.study:
-            self._session.set_reader(by)
-            entry = self._mr.studies[study.id]
-            before = (entry.approved_run, entry.result) if entry.approved_run and entry.result else None
-            after = (run, replace(result, approval=Approval(self._session.reader, now())))
-            self._session.history.do(Edit("Approve study", partial(self._write_approval, study.id), before, after))
+    def approve(self, study: OpenStudy, run: int, result: Result, by: str) -> None:
+        """A study that was in the training set goes back into it, as it is now."""
+        self._session.set_reader(by)
+        entry, taught = self._mr.studies[study.id], self._mr.store.was_in_training(study.id)
+        before = (entry.approved_run, entry.result) if entry.approved_run and entry.result else None
+        after = (run, replace(result, approval=Approval(self._session.reader, now())))
+        self._session.history.do(Edit("Approve study", partial(self._write_approval, study.id), before, after))
+        if taught:
+            self._mr.toggle_training(study)
+
+    def _edit(self, key: int, edit: Edit) -> None:
+        """Make a change that withdraws a study's approval. Undoing it brings that back."""
+
+        def reinstate() -> None:
+            self._mr.store.reinstate(key, approval)
+            self._mr.reload()
+
+        approval = self._mr.store.approval(key)
+        self._session.history.do(replace(edit, undone=reinstate))
 
     def _write_drawn(self, key: int, phase: int, outlines: Mapping[Place, np.ndarray | None]) -> None:
         self._mr.store.set_drawn(key, phase, self._session.reader, outlines)
@@ -76,4 +87,4 @@ class MrEditing:
 
     def _write_approval(self, key: int, approved: tuple[int, Result] | None) -> None:
         self._mr.store.set_approval(key, approved)
-        self._mr.reload()
+        self._mr.changed(key)

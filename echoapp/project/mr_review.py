@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
@@ -17,10 +18,12 @@ from echoapp.mr.model import Anatomy
 from echoapp.mr.structures import TITLES
 from echoapp.project.loaded_study import LoadedStudy
 from echoapp.project.locating import found_again
-from echoapp.project.mr_store import Run, StudyEntry
+from echoapp.project.mr_store import MrStore, Run, StudyEntry
 from echoapp.project.pictures import mr_illustrations
 
 _LOINC = {"lv": ("8821-1", "8823-7", None, "8811-2"), "rv": ("8822-9", "8824-5", None, "8818-7")}
+SUMMED = ", slice-summed"
+"""Ends the title of a figure that comes from the slices, and not from the surface."""
 _LV_MASS = "18087-7"
 _UNITS = {"EDV": "ml", "ESV": "ml", "stroke volume": "ml", "EF": "%"}
 
@@ -60,6 +63,15 @@ class OpenStudy:
     """By row of `runs`, against the reference."""
     _delineations: dict[tuple[int, int], Delineation] = field(default_factory=dict)
     _functions: dict[int, Function] = field(default_factory=dict)
+
+    @classmethod
+    def stored(cls, entry: StudyEntry, loaded: LoadedStudy, store: MrStore) -> Self:
+        return cls(id=entry.id, loaded=loaded, runs=store.runs(entry.id), drawn=store.drawn(entry.id), ends=entry.ends)
+
+    @property
+    def visible(self) -> Shown | None:
+        """The surfaces, if they are of the phase on screen."""
+        return self.shown if self.shown and self.shown.fit.phase == self.phase else None
 
     def delineation(self, run: Run, phase: int) -> Delineation:
         if (key := (run.id, phase)) not in self._delineations:
@@ -120,7 +132,7 @@ class OpenStudy:
 
 def _of_cycle(whole: Function) -> tuple[list[Quantity], list[str]]:
     quantities, notes = [], []
-    for suffix, ventricles in (("", whole.ventricles), (", slice-summed", whole.slice_summed)):
+    for suffix, ventricles in (("", whole.ventricles), (SUMMED, whole.slice_summed)):
         for name, one in ventricles.items():
             values = (one.edv_ml, one.esv_ml, one.stroke_ml, one.ef_percent)
             for (title, unit), value, code in zip(_UNITS.items(), values, _LOINC[name], strict=True):
@@ -143,7 +155,7 @@ def _of_cycle(whole: Function) -> tuple[list[Quantity], list[str]]:
 
 def _of_phase(found: Delineation) -> tuple[list[Quantity], list[str]]:
     quantities = []
-    for suffix, volumes in (("", found.volumes), (", slice-summed", found.slice_volumes)):
+    for suffix, volumes in (("", found.volumes), (SUMMED, found.slice_volumes)):
         quantities += [
             Quantity(f"{TITLES[name]} volume{suffix}", ml, "ml")
             for name, ml in volumes.ml.items()

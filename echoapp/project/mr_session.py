@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 
 from echoapp.errors import InputError
-from echoapp.formats import folders
 from echoapp.formats.mr import read_labels
 from echoapp.formats.survey import MrSource
 from echoapp.geometry.pose import Pose
@@ -24,6 +23,7 @@ from echoapp.project.history import Edit
 from echoapp.project.importing import Importer
 from echoapp.project.jobs import Job
 from echoapp.project.loaded_study import LoadedStudy
+from echoapp.project.locating import standing
 from echoapp.project.mr_review import OpenStudy, Shown, read_entry
 from echoapp.project.mr_store import MrStore, Run
 from echoapp.project.session import Session
@@ -76,7 +76,7 @@ class MrSession:
     def select(self, study: int) -> None:
         if study != self.selected:
             self.selected, self.study = study, None
-            read = partial(read_entry, self.studies[study], self.session.places)
+            read = partial(read_entry, self.studies[study], self.session.store.places)
             self.session.in_thread(read, partial(self._show, study), urgent=True)
 
     def remove_study(self) -> None:
@@ -89,7 +89,7 @@ class MrSession:
             study.phase = phase % study.loaded.study.phases
             if (shown := study.shown) and shown.placed:
                 study.shown = self._loose(study, replace(shown.fit, phase=study.phase), shown.anatomy, placed=True)
-            elif not (shown and shown.fit.phase == study.phase):
+            elif not study.visible:
                 self._show_phase(study, shown.row if shown else None)
             self.session.changed()
 
@@ -125,7 +125,9 @@ class MrSession:
         start = before.fit.pose if before and before.placed else None
         stacks, phase = [study.loaded.study.stacks[index] for index in chosen], study.phase
         if chosen and max(len(stack.pixels) for stack in stacks) != study.loaded.study.phases:
-            raise InputError("Choose at least one of the series that have all the study's phases.")
+            raise InputError(
+                f"Choose at least one series with the study's {study.loaded.study.phases} phases, and none with more."
+            )
 
         def show(fit: Fit) -> None:
             study.phase, study.shown = fit.phase, self._loose(study, fit, model.anatomy)
@@ -203,22 +205,24 @@ class MrSession:
     def import_model(self, path: Path) -> None:
         self.session.in_thread(lambda: MrModel.load(path).packed().to_bytes(), self._adopt)
 
-    def toggle_training(self) -> None:
-        """Add the open study's approved ED and ES to the training set, or take them out again."""
-        if not (study := self.study):
-            return
+    def toggle_training(self, study: OpenStudy) -> None:
+        """Add a study's approved ED and ES to the training set, or take them out again."""
         entry, write = self.studies[study.id], partial(self._write_training, study.id)
         if entry.in_training:
             self.session.history.do(Edit("Remove from training set", write, self.store.training()[study.id], None))
         elif entry.approved_run and (run := study.main_run(entry)):
             pack = partial(mr_training.packed, study.key_phases(run), study.loaded.study.phases)
-            self.session.in_thread(
-                pack, lambda blob: self.session.history.do(Edit("Add to training set", write, None, blob))
-            )
+            approval = self.store.approval(study.id)
+
+            def add(blob: bytes) -> None:
+                if self.store.approval(study.id) == approval:
+                    self.session.history.do(Edit("Add to training set", write, None, blob))
+
+            self.session.in_thread(pack, add)
 
     def rebuild(self) -> None:
         """The model that was built or imported last, together with the training set."""
-        base = self.session.store.base_model()
+        base = self.store.base_model()
         arguments = (base, list(self.store.training().values()))
         adopt = partial(self._adopt, base=base or b"")
         self.session.start_job(Job(name="Rebuilding", target=f"{_JOBS}:rebuild", arguments=arguments, on_result=adopt))
@@ -260,9 +264,15 @@ class MrSession:
         self._score(study)
 
     def _add(self, loaded: LoadedStudy, *, show: bool) -> None:
-        earlier = next((entry.path for entry in self.studies.values() if entry.digest == loaded.digest), None)
-        study = self.store.add_study(loaded, folders.labels_of(loaded.path) if loaded.path.is_file() else None)
-        self._importer.added(loaded.path, earlier)
+        earlier = self.store.entry_of(loaded.digest)
+        if self._importer.added(loaded.path, earlier.path if earlier else None) and earlier:
+            read = partial(standing, loaded, partial(LoadedStudy.read, earlier.path, earlier.uid))
+            self._importer.read(read, partial(self._store, show=show))
+        else:
+            self._store(loaded, show=show)
+
+    def _store(self, loaded: LoadedStudy, *, show: bool) -> None:
+        study = self.store.add_study(loaded, loaded.labels_beside)
         self.reload()
         if show:
             self.selected = study
@@ -272,9 +282,7 @@ class MrSession:
         if key != self.selected:
             return
         entry = self.studies[key]
-        study = self.study = OpenStudy(
-            id=key, loaded=loaded, runs=self.store.runs(key), drawn=self.store.drawn(key), ends=entry.ends
-        )
+        study = self.study = OpenStudy.stored(entry, loaded, self.store)
         if run := study.main_run(entry):
             self.show_run(study.runs.index(run))
         if entry.reference:

@@ -37,9 +37,10 @@ class StudyEntry:
     ends: tuple[int | None, int | None]
     """ED and ES, where a person chose them."""
     result: Result | None
-    """As approved, or else of the latest fit."""
+    """As approved, or else of its main run."""
     approved_run: int | None
     in_training: bool
+    """Only while it is approved."""
     anonymous: bool
 
     @property
@@ -79,17 +80,20 @@ class MrStore:
             "SELECT s.*, coalesce(result, summary) AS result, "
             "(SELECT count(DISTINCT run) FROM mr_fits WHERE study = s.id) AS fits, "
             "(SELECT count(*) FROM mr_contours WHERE study = s.id) AS drawn, "
-            "s.id IN (SELECT study FROM mr_training) AS in_training "
+            "approval NOT NULL AND s.id IN (SELECT study FROM mr_training) AS in_training "
             "FROM mr_studies AS s LEFT JOIN approvals ON approval = approvals.id WHERE NOT removed ORDER BY s.id"
         )
         return {row["id"]: _entry(row, self._store.anonymous) for row in rows}
+
+    def entry_of(self, digest: str) -> StudyEntry | None:
+        return next((entry for entry in self.studies().values() if entry.digest == digest), None)
 
     def add_study(self, loaded: LoadedStudy, reference: Path | None = None) -> int:
         """Add a study, or point the one with the same pixels at this path."""
         self._store.change(
             "INSERT INTO mr_studies (name, path, uid, digest, thumbnail, chosen, reference, examination) "
             "VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (digest) DO UPDATE SET path = excluded.path, removed = 0, "
-            "uid = excluded.uid, examination = excluded.examination, "
+            "uid = excluded.uid, examination = coalesce(examination, excluded.examination), "
             "reference = coalesce(excluded.reference, reference)",
             loaded.name,
             os.fsencode(loaded.path.resolve()),
@@ -118,10 +122,21 @@ class MrStore:
         self._store.change("UPDATE mr_studies SET summary = ? WHERE id = ?", json.dumps(result.packed()), study)
 
     def set_approval(self, study: int, approved: tuple[int, Result] | None) -> None:
-        """Of a run and its result; `None` withdraws it."""
+        """Of a run and its result; `None` withdraws it. What the training set held of the study is outdated by that."""
         with self._store.transaction() as connection:
             values = (self._store.add_approval(approved[1]), approved[0]) if approved else (None, None)
-            connection.execute("UPDATE mr_studies SET approval = ?, approved_run = ? WHERE id = ?", (*values, study))
+            connection.execute(
+                "UPDATE mr_studies SET approval = ?, approved_run = ?, summary = NULL WHERE id = ?", (*values, study)
+            )
+            connection.execute("DELETE FROM mr_training WHERE study = ?", (study,))
+
+    def approval(self, study: int) -> tuple[int | None, int | None]:
+        """For `reinstate`."""
+        approval, run = self._store.query("SELECT approval, approved_run FROM mr_studies WHERE id = ?", study)[0]
+        return approval, run
+
+    def reinstate(self, study: int, approval: tuple[int | None, int | None]) -> None:
+        self._store.change("UPDATE mr_studies SET approval = ?, approved_run = ? WHERE id = ?", *approval, study)
 
     def add_run(self, study: int, run: Run) -> int:
         with self._store.transaction() as connection:
@@ -182,9 +197,17 @@ class MrStore:
         else:
             self._store.change("DELETE FROM mr_training WHERE study = ?", study)
 
+    def base_model(self) -> bytes | None:
+        """The model that the training set is added to; `None` for the starting model."""
+        return self._store.model("mr.base" if self._store.model_version("mr.base") else "mr") or None
+
+    def was_in_training(self, study: int) -> bool:
+        return bool(self._store.query("SELECT 1 FROM mr_training WHERE study = ?", study))
+
     def training(self) -> dict[int, bytes]:
         rows = self._store.query(
-            "SELECT study, arrays FROM mr_training JOIN mr_studies ON study = id WHERE NOT removed ORDER BY id"
+            "SELECT study, arrays FROM mr_training JOIN mr_studies ON study = id "
+            "WHERE NOT removed AND approval NOT NULL ORDER BY id"
         )
         return {row["study"]: row["arrays"] for row in rows}
 

@@ -24,10 +24,10 @@ def build(folder: Path, labels: LabelMap, enlargement: Enlargement, progress: Pr
     )
 
 
-def rebuild(base: bytes | None, studies: Sequence[bytes], progress: Progress, seed: int = 0) -> bytes:
+def rebuild(base: bytes | None, studies: Sequence[bytes], progress: Progress) -> bytes:
     model = MrModel.from_bytes(base)
     additions = [Addition(*end) for blob in studies for end in mr_training.unpacked(blob, model.labels)]
-    return extended(model, additions, seed=seed, progress=progress).packed().to_bytes()
+    return extended(model, additions, seed=0, progress=progress).packed().to_bytes()
 
 
 def fit(

@@ -15,7 +15,9 @@ from echoapp.mr.structures import TITLES
 from echoapp.project.echo_review import Review
 from echoapp.project.loaded_study import LoadedStudy
 
-_SIDE, _FIELD_MM = 480, 190
+_SIDE = 480
+HEART_FIELD_MM = 190
+"""The side of an MR picture that is framed on the heart."""
 
 
 def echo_picture(review: Review, frame: int) -> np.ndarray:
@@ -51,7 +53,7 @@ def echo_illustrations(reviews: Sequence[Review], names: Sequence[str]) -> Illus
 def mr_picture(loaded: LoadedStudy, found: Delineation, index: int, centre_mm: np.ndarray) -> np.ndarray:
     """The plane of one stack that is nearest to `centre_mm`."""
     stack = found.stacks[index].at_phase(found.fit.phase, loaded.study.phases)
-    centre, scale = stack.to_voxels(centre_mm), stack.spacing_mm[:2] * _SIDE / _FIELD_MM
+    centre, scale = stack.to_voxels(centre_mm), stack.spacing_mm[:2] * _SIDE / HEART_FIELD_MM
     plane, shift = int(centre[2].round().clip(0, stack.shape[0] - 1)), _SIDE / 2 - centre[:2] * scale
     warp = np.column_stack([np.diag(scale), shift])
     picture = _rgb(

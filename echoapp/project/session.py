@@ -16,7 +16,6 @@ from echoapp.project.jobs import Job, JobRunner
 from echoapp.project.store import Store
 
 T = TypeVar("T")
-_PLACES_KEPT = 4
 
 
 class Session:
@@ -34,8 +33,6 @@ class Session:
             raise
         self.reader: str = self.store.setting("reader") or psutil.Process().username()
         """The name that contours and approvals are recorded under."""
-        self.places = [path]
-        """Where images were found lately, and moved ones may be."""
         self.private = False
         """Whether others are watching, so that no file may be browsed for or written."""
         self.history = History()
@@ -51,6 +48,11 @@ class Session:
     def reading(self) -> bool:
         return bool(self._pending)
 
+    @property
+    def busy(self) -> bool:
+        """Whether a job that the user started is running."""
+        return self.jobs.job is not None
+
     def changed(self) -> None:
         self.revision += 1
 
@@ -59,9 +61,6 @@ class Session:
             raise InputError("An approval needs your name.")
         self.store.set_setting("reader", name)
         self.reader = name
-
-    def found_at(self, path: Path) -> None:
-        self.places = [self.store.path, *[path, *self.places[1:]][:_PLACES_KEPT]]
 
     def in_thread(self, work: Callable[[], T], then: Callable[[T], None], *, urgent: bool = False) -> Future:
         """Read or decode off the main thread. What the user waits for is `urgent`, and passes the queue of imports."""

@@ -19,6 +19,7 @@ from echoapp.formats.result import Result
 SUFFIX = ".echoproj"
 VERSION = 2
 _APPLICATION_ID = int.from_bytes(b"echo")
+_PLACES_KEPT = 6
 
 
 def is_project(path: Path) -> bool:
@@ -63,7 +64,18 @@ class Store:
     def copy(self, path: Path) -> "Store":
         with self._explained(), closing(sqlite3.connect(path)) as other:
             self._connection.backup(other)
-        return Store(path)
+        (copy := Store(path)).found_at(self.path)
+        return copy
+
+    @property
+    def places(self) -> list[Path]:
+        """Where images were found lately, and moved ones may be."""
+        return [self.path, *map(Path, self.setting("places", []))]
+
+    def found_at(self, path: Path) -> None:
+        path, earlier = path.absolute(), self.places[1:]
+        if path.parent not in [place.parent for place in earlier]:
+            self.set_setting("places", list(map(str, [path, *earlier]))[:_PLACES_KEPT])
 
     def query(self, sql: str, *values: object) -> list[sqlite3.Row]:
         with self._explained():
@@ -107,10 +119,6 @@ class Store:
             rows = [(name, now(), json.dumps(note), blob) for name, blob in ((f"{kind}.base", base), (kind, content))]
             insert = "INSERT INTO models (kind, made_at, note, content) VALUES (?, ?, ?, ?)"
             connection.executemany(insert, [row for row in rows if row[-1] is not None])
-
-    def base_model(self) -> bytes | None:
-        """The MR model that the training set is added to; `None` for the starting model."""
-        return self.model("mr.base" if self.model_version("mr.base") else "mr") or None
 
     def add_approval(self, result: Result) -> int | None:
         """Within a transaction."""

@@ -1,9 +1,11 @@
 import io
+import shutil
 import struct
 import subprocess
 import sys
 import zipfile
 from dataclasses import replace
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -15,11 +17,12 @@ from pydicom.uid import MPEG4HP41, EnhancedMRImageStorage
 
 from echoapp.errors import InputError
 from echoapp.formats import archives, video, volumes
-from echoapp.formats.dicom_source import item
-from echoapp.formats.echo import read_cine
-from echoapp.formats.mr import read_study
+from echoapp.formats.dicom_source import header, item
+from echoapp.formats.echo import masks_of, read_cine, read_mask_contours
+from echoapp.formats.mr import read_study, write_stack
 from echoapp.formats.survey import MrSource, survey
 from echoapp.geometry.cine import Cine
+from echoapp.phantom.mr import MrScan
 from echoapp.project import locating
 
 
@@ -169,3 +172,40 @@ def test_damaged_files_and_enormous_claims_are_refused_under_a_memory_cap(files,
     )
     assert ran.stdout.splitlines() == [f"refused {path.name}" for path in sorted(bad.iterdir())]
     assert not (tmp_path / "out").exists()
+
+
+def test_a_file_that_took_anothers_place_is_exported_under_its_own_patient(loop, cine_as_dicom, tmp_path):
+    for patient in ("A1", "B2"):
+        assert header(cine_as_dicom(tmp_path / "IM1", loop[0], PatientID=patient)).PatientID == patient
+
+
+def test_volumes_are_one_study_only_if_they_can_show_one_heart(mr_folder, mr_views, label_folder, tmp_path):
+    study = shutil.copytree(mr_folder, tmp_path / "study")
+    shutil.copytree(label_folder, tmp_path / "traced")
+    write_stack(study / "results" / "short_seg.nii.gz", mr_views[0][1])
+    other = MrScan.random(np.random.default_rng(1))
+    write_stack(tmp_path / "two" / "a.nii", mr_views[0][0])
+    write_stack(tmp_path / "two" / "b.nii", other.labels(other.short_axis(), 0))
+    found = [source.path.relative_to(tmp_path).as_posix() for source in survey(tmp_path).studies]
+    assert (found, len(read_study(study).stacks)) == (["study", "two/a.nii", "two/b.nii"], 3)
+
+
+def test_a_subfolder_that_cannot_be_read_is_listed_and_the_rest_is_found(files, tmp_path, monkeypatch):
+    (tmp_path / "lost+found").mkdir()
+    shutil.copy(files / "a.gif", tmp_path)
+    listing = Path.iterdir
+
+    def guarded(folder):
+        if folder.name == "lost+found":
+            raise PermissionError(13, "Permission denied")
+        return listing(folder)
+
+    monkeypatch.setattr(Path, "iterdir", guarded)
+    found = survey(tmp_path)
+    assert (found.loops, found.skipped) == ([tmp_path / "a.gif"], [f"{tmp_path / 'lost+found'}: Permission denied"])
+
+
+def test_a_white_mask_saved_as_jpeg_gives_the_same_contour(loop, tmp_path, largest_gap):
+    still = Cine(frames=loop[0].frames[:1])
+    Image.fromarray(masks_of(loop[1][:1], still)[0] * np.uint8(255)).save(tmp_path / "a_gt.jpg")
+    assert largest_gap(read_mask_contours(tmp_path / "a_gt.jpg", still).values(), loop[1][:1]) < 0.7

@@ -145,7 +145,7 @@ def test_beats_and_pairs_can_be_changed_and_undone(user, loop, loop_file, tmp_pa
     user.press("Down")
     user.wait(lambda: space.echo.review and space.echo.review.id == 2)
     user.settled()
-    space.echo.pair_with(1)
+    space.editing.pair_with(1)
     user.wait(lambda: results.biplane.text().startswith("Biplane EF"))
     assert space.echo.study.result.ef_percent == pytest.approx(found.ef_percent, abs=4)
     user.press("Z", control=True)

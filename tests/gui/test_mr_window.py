@@ -164,6 +164,11 @@ def test_the_whole_cycle_is_fitted_corrected_approved_and_learned_from(user, mr_
     assert "Approved by <b>Reader" in space.controls.results.approval.approved.text()
     space.commands["training"].trigger()
     user.wait(lambda: mr.studies[1].in_training)
+    taught = mr.store.training()
+    user.press("Backspace", control=True)
+    assert (mr.studies[1].state, mr.store.training()) == ("proposed", {})
+    user.press("Z", control=True)
+    assert (mr.studies[1].result, mr.store.training()) == (approved, taught)
     space.commands["rebuild"].trigger()
     user.wait(lambda: mr.model_version)
     assert mr.model.subjects == 50

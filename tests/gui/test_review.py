@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from PIL import Image
 from PySide6.QtCore import QPointF
-from PySide6.QtWidgets import QLabel
+from PySide6.QtWidgets import QLabel, QSpinBox
 
 from echoapp.errors import InputError
 from echoapp.formats import volumes
@@ -26,7 +26,7 @@ def test_a_days_studies_are_imported_reviewed_by_keyboard_and_exported(user, ech
     assert [view.path.name for view in rest.views] == ["IM3", "IM2"]
     with pytest.raises(InputError, match="stress stages"):
         echo.select(rest.views[0].id)
-        echo.pair_with(next(key for key, entry in echo.loops.items() if entry.name == "IM4"))
+        space.editing.pair_with(next(key for key, entry in echo.loops.items() if entry.name == "IM4"))
 
     user.settled()
     user.press("Return", control=True)
@@ -58,23 +58,61 @@ def test_a_days_studies_are_imported_reviewed_by_keyboard_and_exported(user, ech
     assert f"{approved.ef_percent:.1f}" in (tmp_path / "out/results.csv").read_text(encoding="utf-8")
 
 
-@pytest.mark.parametrize("change", ["contour", "phase", "pairing", "scale"])
-def test_any_change_withdraws_the_approval(user, loop_file, change):
+def test_any_change_withdraws_the_approval_and_undo_brings_it_back(user, loop_file):
+    user.start(loop_file)
+    echo, editing = user.window.echo.echo, user.window.echo.editing
+    contours = user.settled().proposals.contours
+    user.press("Return", control=True)
+    user.confirm(user.dialog())
+    approved = echo.study.result
+    assert approved.approval
+    for change in (
+        lambda: user.press("Return"),
+        lambda: user.press("D", control=True),
+        lambda: editing.pair_with(None),
+        lambda: editing.calibrate(echo.review, np.array([[0, 0], [0, 100]]), 50),
+    ):
+        change()
+        user.settled()
+        assert echo.study.result.approval is None
+        assert user.window.echo.steps.results.approval.unapproved.isVisible()
+        user.press("Z", control=True)
+        np.testing.assert_array_equal(user.settled().proposals.contours, contours)
+        assert echo.study.result == approved
+
+
+def test_figures_that_changed_under_the_dialog_are_not_approved(user, loop, loop_file):
     user.start(loop_file)
     echo = user.window.echo.echo
     user.settled()
     user.press("Return", control=True)
-    user.confirm(user.dialog())
-    assert echo.study.state == "approved"
-    {
-        "contour": lambda: user.press("Return"),
-        "phase": lambda: user.press("D", control=True),
-        "pairing": lambda: echo.pair_with(None),
-        "scale": lambda: echo.calibrate(np.array([[0, 0], [0, 100]]), 50),
-    }[change]()
+    dialog = user.dialog()
+    echo.trace(loop[1][2], 2)
+    user.confirm(dialog)
+    assert ("approve again" in dialog.problem.text(), echo.study.state) == (True, "corrected")
+
+
+def test_enter_in_a_number_box_takes_the_number_and_approves_nothing(user, loop_file):
+    user.start(loop_file)
+    steps, review = user.window.echo.steps, user.settled()
+    user.click(steps.research.toggle)
+    steps.ensureWidgetVisible(box := steps.findChild(QSpinBox))
+    user.click(box, (8, box.height() / 2))
+    user.press("A", control=True)
+    user.press("7")
+    user.press("Return")
+    assert (user.window.echo.echo.settings.seed, review.tracings) == (7, {})
+
+
+def test_a_copy_under_another_header_does_not_take_a_loops_place(user, loop, cine_as_dicom, tmp_path):
+    user.start(first := cine_as_dicom(tmp_path / "first", loop[0]))
     user.settled()
-    assert echo.study.result.approval is None
-    assert user.window.echo.steps.results.approval.unapproved.isVisible()
+    user.drop(cine_as_dicom(tmp_path / "copy", replace(loop[0], spacing_mm=(1.1, 1.1)), PatientID="OTHER"))
+    user.wait(lambda: user.window.importer.log and not user.window.importer.waiting)
+    assert user.window.echo.echo.loops[1].path == first
+    first.write_bytes(b"")
+    user.drop(tmp_path / "copy")
+    user.wait(lambda: user.window.echo.echo.loops[1].path.name == "copy")
 
 
 def test_a_ruler_gives_a_picture_its_scale(user, loop, tmp_path):
@@ -124,7 +162,7 @@ def test_the_inspector_shows_picks_compares_and_exports(user, loop, loop_file, t
     write_mask(tmp_path / "truth.nii", loop[1], read_cine(loop_file))
     space.sets.load_reference(tmp_path / "truth.nii")
     inspector.tabs.setCurrentIndex(2)
-    user.wait(lambda: inspector.compare.second.currentText() == "truth")
+    user.wait(lambda: inspector.compare.second.currentText() == "Reference 1")
     assert inspector.compare.summary.text().startswith("16 frames in common")
     for suffix in ("json", "csv", "png", "svg"):
         inspector.save(tmp_path / "out" / f"x.{suffix}")
@@ -134,7 +172,7 @@ def test_the_inspector_shows_picks_compares_and_exports(user, loop, loop_file, t
     assert len(tables["self_training"]) == review.proposals.iterations > 0
     assert next(one for one in tables["sets"] if one["set"] == "=run")["gamma"] == space.echo.settings.gamma
     assert "'=run" in (tmp_path / "out/x_sets_unapproved.csv").read_text(encoding="utf-8")
-    assert len(list((tmp_path / "out").glob("x_bland_altman.*"))) == 2
+    assert len(list((tmp_path / "out").glob("x_bland_altman_unapproved.*"))) == 2
 
 
 def test_a_blind_reader_sees_and_changes_no_other_contour_and_locked_patients_are_not_trained_on(user, loop, tmp_path):
@@ -166,10 +204,18 @@ def test_a_blind_reader_sees_and_changes_no_other_contour_and_locked_patients_ar
         user.click(space.viewer, point)
     assert coloured()
     assert (list(space.sets.stored()["Second"].contours_px), review.tracings) == ([1], {0: first})
+    user.press("Z", control=True)
+    user.press("Z", control=True)
+    assert (space.sets.stored(), review.tracings) == ({}, {0: first})
+    user.start()
+    space = user.window.echo
+    user.settled()
+    assert not coloured()
 
     space.commands["blind"].trigger()
     user.press("Down")
     user.wait(lambda: space.echo.review and space.echo.review.id == 2)
     space.commands["lock"].trigger()
+    space.commands["remove"].trigger()
     user.press("T", control=True)
     assert "locked out" in user.window.banner.text.text()

@@ -145,3 +145,11 @@ def test_confidence_is_low_where_no_image_shows_the_surface(model, mr_views):
     sure = model.anatomy.split(Fitter(model, [ventricles]).fit(FitSettings()).confidence)
     assert np.median(sure["lv"]) > 0.8
     assert np.median(sure["la"]) < 0.3
+
+
+def test_of_two_hearts_the_one_that_the_model_was_placed_on_is_fitted(model, mr_views):
+    stack = mr_views[0][0]
+    both, pose = replace(stack, pixels=np.tile(stack.pixels, 2)), Fitter(model, [stack]).fit(FitSettings()).pose
+    for shift in (np.zeros(3), stack.affine[:, 0] * stack.shape[2]):
+        fit = Fitter(model, [both], start=pose.moved(shift_mm=shift)).fit(FitSettings())
+        assert fit.agreement["lv"] > 0.8

@@ -22,6 +22,7 @@ from echoapp.geometry import surface
 from echoapp.geometry.cine import Cine
 from echoapp.geometry.examination import Examination
 from echoapp.project.echo_review import Review
+from echoapp.project.echo_store import EchoStore, Tracing
 from echoapp.project.mr_store import MrStore, Run
 from echoapp.project.pictures import echo_picture
 from echoapp.project.store import Store
@@ -153,3 +154,19 @@ def test_normal_ranges_are_for_adults_of_known_sex_at_rest():
     assert normal_range("echo", "LV EF, biplane", adult) == (54, 74)
     for change in ({"age_years": 17}, {"age_years": None}, {"sex": ""}, {"stage": "Peak"}):
         assert normal_range("echo", "LV EF, biplane", replace(adult, **change)) is None
+
+
+def test_an_export_is_of_the_project_as_it_began_and_finds_images_that_were_moved(loop_file, loop, tmp_path):
+    (home := tmp_path / "a/b/c/d/e/old").mkdir(parents=True)
+    project.add(path := tmp_path / "p.echoproj", [shutil.copy(loop_file, home)])
+    moved = home.rename(home.with_name("new")) / loop_file.name
+    with closing(Store(path)) as store:
+        store.found_at(moved)
+        late = Tracing(contour_px=loop[1][0], origin="traced", example=LoadedLoop.read(moved).example(0, loop[1][0]))
+        plan = project.ExportPlan(kinds=("contours",))
+        assert project.export(path, tmp_path / "out", plan, lambda _: EchoStore(store).set_tracings(1, {0: late})) == (
+            [],
+            [],
+        )
+    (written,) = (tmp_path / "out").rglob("*.json")
+    assert json.loads(written.read_text())["frames"][0]["origin"] == "proposed"

@@ -54,7 +54,7 @@ def test_a_project_of_format_1_opens_whole(tmp_path):
         entry = echo.loops()[1]
         assert (entry.beats[0].es, entry.summary.ef_percent, entry.traced, len(echo.examples())) == (5, 55, 1, 1)
         np.testing.assert_array_equal(echo.tracings(1)[3].contour_px, contour)
-        assert (echo.prepared(1).proposals.iterations, store.base_model(), mr.studies()[1].fits) == (4, b"\1", 2)
+        assert (echo.prepared(1).proposals.iterations, mr.base_model(), mr.studies()[1].fits) == (4, b"\1", 2)
         assert [(run.chosen, run.lead.phase, run.lead.energy) for run in mr.runs(1)] == [((0, 2), 4, (2, 1))] * 2
 
 

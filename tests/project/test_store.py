@@ -85,7 +85,7 @@ def test_jobs_survive_failure_cancellation_and_the_death_of_their_process():
 
     with closing(JobRunner()) as runner:
         runner.start(job("builtins:int", "x"))
-        with pytest.raises(InputError, match="Work failed, and nothing was changed"):
+        with pytest.raises(InputError, match="Work failed, and the project is as it was"):
             finish(runner)
         runner.start(job("builtins:getattr", 7, "real"))
         runner.cancel()

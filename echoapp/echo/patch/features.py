@@ -11,15 +11,14 @@ import torch
 from torch.nn import functional
 
 from echoapp.echo import views as viewing
+from echoapp.echo.inspection import PROFILE_PX
 from echoapp.echo.patch.poses import MARGIN, views_of
 from echoapp.echo.views import Raster
 from echoapp.geometry import contour as contours
 from echoapp.learning.devices import best_device
 
 PAPER_PIXEL = 0.5
-PROFILE = 41
-OFFSETS = (np.arange(PROFILE) - PROFILE // 2) * PAPER_PIXEL
-"""Along a profile, from inside to outside, in scan pixels."""
+PROFILE = len(PROFILE_PX)
 _PLACE_WAVES = np.cos(np.outer(np.linspace(0, np.pi, contours.POINTS), np.arange(1, 9)))
 
 
@@ -55,7 +54,7 @@ def sampled(pictures: np.ndarray, where_px: np.ndarray) -> torch.Tensor:
 
 def profile_points(outlines: np.ndarray) -> np.ndarray:
     """`(..., 41 points, 41 samples, 2)`."""
-    return outlines[..., None, :] + contours.normals(outlines)[..., None, :] * OFFSETS[:, None]
+    return outlines[..., None, :] + contours.normals(outlines)[..., None, :] * PROFILE_PX[:, None]
 
 
 def profiles(finest: np.ndarray, outlines: np.ndarray) -> torch.Tensor:
@@ -66,9 +65,6 @@ def profiles(finest: np.ndarray, outlines: np.ndarray) -> torch.Tensor:
     values = sampled(finest, profile_points(outlines).reshape(*outlines.shape[:2], -1, 2))
     values = _standardised(values, 0.02).unflatten(-1, (contours.POINTS, PROFILE))
     return torch.cat([values, values.new_tensor(_PLACE_WAVES).expand(*outlines.shape[:2], -1, -1)], dim=-1)
-
-
-PROFILE_FEATURES = PROFILE + _PLACE_WAVES.shape[1]
 
 
 def _standardised(values: torch.Tensor, floor: float) -> torch.Tensor:

@@ -9,6 +9,7 @@ from torch import nn
 from torch.nn import functional
 
 from echoapp.echo import views as viewing
+from echoapp.echo.inspection import PROFILE_PX
 from echoapp.echo.model import Examples
 from echoapp.echo.patch import features
 from echoapp.echo.patch.features import SCALES, Scale
@@ -59,7 +60,7 @@ def profiles(examples: Examples, mean: np.ndarray, each: int, rng: np.random.Gen
     normals = contours.normals(outlines)
     offsets = np.array([_to_wall(*one) for one in zip(outlines, normals, examples.contours, strict=True)])
     inputs = features.profiles(SCALES[-1].blurred(examples.scans), outlines).flatten(0, 2)
-    return inputs, inputs.new_tensor(offsets.ravel().clip(*features.OFFSETS[[0, -1]]))
+    return inputs, inputs.new_tensor(offsets.ravel().clip(*PROFILE_PX[[0, -1]]))
 
 
 def classifier_loss(network: nn.Module, samples: Samples) -> torch.Tensor:
@@ -67,7 +68,7 @@ def classifier_loss(network: nn.Module, samples: Samples) -> torch.Tensor:
 
 
 def regressor_loss(network: nn.Module, samples: Samples) -> torch.Tensor:
-    near = -(samples[1][:, None] - samples[1].new_tensor(features.OFFSETS)).square() / 2
+    near = -(samples[1][:, None] - samples[1].new_tensor(PROFILE_PX)).square() / 2
     return functional.cross_entropy(network(samples[0]), near.softmax(dim=1))
 
 

@@ -16,7 +16,7 @@ from echoapp.echo import views as viewing
 from echoapp.echo.inspection import Hypotheses, Inspection
 from echoapp.echo.model import Detections, Examples
 from echoapp.echo.patch import features, lessons, networks, search
-from echoapp.echo.patch.features import OFFSETS, PROFILE, SCALES
+from echoapp.echo.patch.features import PROFILE, SCALES
 from echoapp.echo.patch.poses import Prior, poses_of, views_of
 from echoapp.geometry import contour as contours
 from echoapp.geometry.shape_model import Basis, principal_modes
@@ -144,7 +144,7 @@ class PatchModel:
             chances = (
                 self.regressor(features.profiles(SCALES[-1].blurred(scans), outlines)).softmax(dim=-1).cpu().numpy()
             )
-        offsets = chances @ OFFSETS
+        offsets = chances @ inspection.PROFILE_PX
         regressed = outlines + contours.normals(outlines) * offsets[..., None]
         weights = softmax(odds, axis=1)  # the prior of equation 13 is in how the hypotheses were drawn
         mean = np.einsum("sp,spkc->skc", weights, regressed)
@@ -152,7 +152,7 @@ class PatchModel:
         deviations = self.shapes.project(viewing.to_view(views, mean) - self.mean)
         kept = viewing.to_scan(views, self.mean + np.tensordot(deviations, self.shapes.modes, 1))
         apart = ((regressed - kept[:, None]) * contours.normals(kept)[:, None]).sum(axis=-1)
-        spread = np.sqrt(np.einsum("sp,spk->sk", weights, chances @ OFFSETS**2 - offsets**2 + apart**2))
+        spread = np.sqrt(np.einsum("sp,spk->sk", weights, chances @ inspection.PROFILE_PX**2 - offsets**2 + apart**2))
         doubt = spread / contours.length_of(kept)[:, None].clip(min=1) * _DOUBT
         even = np.array([contours.evened(contour) for contour in kept])
         return Detections(even, doubt, expit(odds.max(axis=1))), regressed, mean

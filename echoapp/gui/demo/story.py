@@ -213,7 +213,7 @@ class Story:
             space.mr.open([MrSource(folder)])
             yield lambda: not self._session.reading
             space.mr.use_reference(labels)
-        yield lambda: not self._session.reading and not self._session.jobs.job
+        yield lambda: not self._session.reading and not self._session.busy
 
     def _turn_to(self, tab: int) -> None:
         if self._space.inspector:
@@ -221,7 +221,7 @@ class Story:
         self._window.tabs.setCurrentIndex(tab)
 
     def _idle(self) -> Script:
-        yield lambda: not self._session.jobs.job
+        yield lambda: not self._session.busy
 
     def _change(self, *, self_train: bool) -> None:
         self._echo.change_settings(self_train=self_train)

@@ -10,6 +10,7 @@ from echoapp.errors import InputError
 from echoapp.gui.actions import Command, model_file_commands, with_file
 from echoapp.gui.dialogs import ask, ask_to_approve
 from echoapp.project import echo_approval
+from echoapp.project.echo_review import Review
 
 if TYPE_CHECKING:
     from echoapp.gui.echo.workspace import EchoWorkspace
@@ -38,16 +39,13 @@ def command_table(space: "EchoWorkspace") -> dict[str, Command]:
     def measured() -> bool:
         return echo.review is not None and echo.review.measurement is not None and not space.sets.blind
 
-    def idle() -> bool:
-        return space.session.jobs.job is None
-
     def step(by: int) -> None:
         if review := echo.review:
             space.scrub((review.frame + by) % len(review.loop.cine))
 
     def mark(phase: str) -> None:
         if review := echo.review:
-            echo.set_beats(review.beats_with(phase))
+            space.editing.set_beats(review.beats_with(phase))
 
     def window(brighter: float, harder: float) -> None:
         viewer.set_window(viewer.brightness + brighter, viewer.contrast * harder)
@@ -73,7 +71,12 @@ def command_table(space: "EchoWorkspace") -> dict[str, Command]:
         ),
         **model_file_commands(space, space.session, "echo", echo.import_model, lambda: echo.model_version),
         "remove": Command(
-            "File", "Remove loop", "", "Take this loop out of the project", echo.remove_loop, lambda: echo.selected
+            "File",
+            "Remove loop",
+            "",
+            "Take this loop out of the project",
+            space.editing.remove_loop,
+            lambda: echo.selected,
         ),
         "trace": Command(
             "Edit", "Trace from three points", "T", "Click hinge, apex, hinge", viewer.start_tracing, opened
@@ -105,7 +108,7 @@ def command_table(space: "EchoWorkspace") -> dict[str, Command]:
             "Find beats again",
             "",
             "Drop your changes to the beats",
-            lambda: echo.set_beats(None),
+            lambda: space.editing.set_beats(None),
             lambda: echo.review and echo.loops[echo.review.id].beats,
         ),
         "cancel": Command("Edit", "Cancel", "Esc", "Stop tracing, or stop training", cancel),
@@ -132,7 +135,14 @@ def command_table(space: "EchoWorkspace") -> dict[str, Command]:
         "fit_view": Command(
             "View", "Reset view", "F", "Undo zoom, pan, brightness and contrast", viewer.reset_view, opened
         ),
-        "train": Command("Model", "Train", "Ctrl+T", "Learn from every traced and approved frame", echo.train, idle),
+        "train": Command(
+            "Model",
+            "Train",
+            "Ctrl+T",
+            "Learn from every traced and approved frame",
+            echo.train,
+            lambda: not space.session.busy,
+        ),
         "reset": Command(
             "Model",
             "Reset self-training",
@@ -169,24 +179,20 @@ def _study_commands(space: "EchoWorkspace") -> dict[str, Command]:
         space.pause()
         echo_approval.offer(echo, confirm)
 
-    def calibrated(ends_px: np.ndarray, answer: str) -> None:
+    def calibrated(review: Review, ends_px: np.ndarray, answer: str) -> None:
         try:
             length_cm = float(answer.replace(",", "."))
         except ValueError as error:
             raise InputError("Give the distance as a number of centimetres.") from error
-        echo.calibrate(ends_px, 10 * length_cm)
+        space.editing.calibrate(review, ends_px, 10 * length_cm)
+
+    def ask_length(ends_px: np.ndarray) -> None:
+        if review := echo.review:
+            question = "How many centimetres apart are the two ticks?"
+            ask(space, "Calibrate", question, "Calibrate", partial(calibrated, review, ends_px))
 
     def ruler() -> None:
-        space.viewer.start_clicks(
-            ("Click a depth tick", "Click another, far from the first"),
-            lambda ends: ask(
-                space,
-                "Calibrate",
-                "How many centimetres apart are the two ticks?",
-                "Calibrate",
-                partial(calibrated, ends),
-            ),
-        )
+        space.viewer.start_clicks(("Click a depth tick", "Click another, far from the first"), ask_length)
 
     def approvable() -> object:
         return echo.review and echo.study and echo.study.state != "approved" and not space.sets.blind
@@ -208,7 +214,7 @@ def _study_commands(space: "EchoWorkspace") -> dict[str, Command]:
             "Use the file's scale",
             "",
             "Drop your calibration",
-            lambda: echo.calibrate(None),
+            lambda: space.editing.calibrate(echo.review, None) if echo.review else None,
             lambda: echo.review and echo.loops[echo.review.id].scale,
         ),
         "doubtful": Command(
@@ -277,7 +283,7 @@ def _research_commands(space: "EchoWorkspace") -> dict[str, Command]:
             "Lock this patient out of training, or unlock",
             "",
             "Train never uses a locked patient's contours",
-            echo.toggle_locked,
+            space.editing.toggle_locked,
             opened,
         ),
     }

@@ -4,11 +4,12 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QWidget
 
-from echoapp.echo.measurements import FORESHORTENED, NO_SCALE, BeatFigures, Figures
+from echoapp.echo.measurements import FORESHORTENED, NO_BIPLANE, NO_SCALE, SAME_KIND, BeatFigures, Figures
 from echoapp.formats.result import Result
 from echoapp.gui.actions import Commands
 from echoapp.gui.inputs import CheckList, combo_box, offer
 from echoapp.gui.widgets import ApprovalLine, Fold, action_button, column, counted, label, row, say
+from echoapp.project.echo_editing import EchoEditing
 from echoapp.project.echo_session import EchoSession
 
 
@@ -22,9 +23,9 @@ def _beat_text(beat: BeatFigures) -> str:
 
 
 class Results(QWidget):
-    def __init__(self, echo: EchoSession, commands: Commands) -> None:
+    def __init__(self, echo: EchoSession, editing: EchoEditing, commands: Commands) -> None:
         super().__init__()
-        self._echo = echo
+        self._echo, self._editing = echo, editing
         self.ef, self.volumes, self.details = label(style="figure"), label(), label(style="muted")
         self.reason, self.biplane, self._biplane_note = label(style="warning"), label(), label(style="warning")
         self.calibrate = action_button(commands["calibrate"], "Calibrate on the depth ticks", "link")
@@ -69,20 +70,16 @@ class Results(QWidget):
     def _include(self, included: list[bool]) -> None:
         if review := self._echo.review:
             beats = [replace(beat, included=flag) for beat, flag in zip(review.beats(), included, strict=False)]
-            self._echo.session.attempt(lambda: self._echo.set_beats(beats))
+            self._echo.session.attempt(lambda: self._editing.set_beats(beats))
 
     def _pair(self, other: int | None) -> None:
-        self._echo.session.attempt(lambda: self._echo.pair_with(other))
+        self._echo.session.attempt(lambda: self._editing.pair_with(other))
         self._echo.session.changed()
 
     def _show_biplane(self, result: Result | None) -> None:
         edv, esv, ef = (one.value for one in result.quantities[:3]) if result else (None,) * 3
         say(self.biplane, None if ef is None else f"Biplane EF {ef:.0f} %\n{_volumes(edv, esv)}")
-        notes = (
-            [note for note in result.notes if note == FORESHORTENED or note.startswith(("Biplane", "Both"))]
-            if result
-            else []
-        )
+        notes = [note for note in result.notes if note in (FORESHORTENED, NO_BIPLANE, SAME_KIND)] if result else []
         say(self._biplane_note, " ".join(notes))
 
     def _offer_partners(self, partners: list[int]) -> None:

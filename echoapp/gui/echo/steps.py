@@ -11,15 +11,16 @@ from echoapp.gui.actions import Commands
 from echoapp.gui.echo.results import Results
 from echoapp.gui.inputs import check_box, combo_box, number_box, offer
 from echoapp.gui.widgets import Fold, JobBar, SidePanel, action_button, column, counted, label, row, say
+from echoapp.project.echo_editing import EchoEditing
 from echoapp.project.echo_session import EchoSession
 
 _TREND_OVER = 3
 
 
 class Steps(SidePanel):
-    def __init__(self, echo: EchoSession, commands: Commands) -> None:
+    def __init__(self, echo: EchoSession, editing: EchoEditing, commands: Commands) -> None:
         super().__init__()
-        self._echo = echo
+        self._echo, self._editing = echo, editing
         self.traced, self._trend, self.model, self.learning = (label(style="muted") for _ in range(4))
         self.trace, self.approve = (
             action_button(commands["trace"], "Click 3 points"),
@@ -37,7 +38,7 @@ class Steps(SidePanel):
             "self_train", "Self-training", "Let the model learn from the frames that you look at"
         )
         self.reset = action_button(commands["reset"], "Reset", "link")
-        self.results = Results(echo, commands)
+        self.results = Results(echo, editing, commands)
         self._motion = self._switch("motion", "Follow wall motion", "Join each frame's contour to its neighbours'")
         tip = "The confidence that a frame needs for self-training to learn from it"
         self._gamma = number_box(QDoubleSpinBox(maximum=1, singleStep=0.05), tip, partial(self._change, "gamma"))
@@ -86,7 +87,7 @@ class Steps(SidePanel):
         learned = "The starting model knows simulated echo only."
         self.model.setText(f"Trained on {counted(echo.trained_on, 'frame')}." if echo.trained_on else learned)
         self.job.refresh()
-        self.train.setVisible(not echo.session.jobs.job)
+        self.train.setVisible(not echo.session.busy)
         self.self_train.setChecked(echo.settings.self_train)
         self._motion.setChecked(echo.settings.motion)
         for box, value in ((self._gamma, echo.settings.gamma), (self._seed, echo.settings.seed)):
@@ -94,7 +95,7 @@ class Steps(SidePanel):
                 with QSignalBlocker(box):
                     box.setValue(value)  # type: ignore[arg-type]
         self.method.setCurrentIndex(self.method.findData(echo.method))
-        self.locked.setChecked(echo.locked)
+        self.locked.setChecked(bool(self._editing.locks()))
         self.blind.setText("Stop blind" if blind else "Trace blind…")
         self.learning.setText("" if blind else self._learning_state())
         self.results.setVisible(not blind)

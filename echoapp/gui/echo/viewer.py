@@ -12,8 +12,8 @@ from echoapp.geometry.cine import Cine
 from echoapp.gui.image_pane import Button, ImagePane, pen, polygon, position
 from echoapp.gui.theme import sized
 from echoapp.project.contour_sets import ContourSets
-from echoapp.project.echo_review import Review
-from echoapp.project.echo_session import EchoSession, through_clicks
+from echoapp.project.echo_review import Review, through_clicks
+from echoapp.project.echo_session import EchoSession
 
 Align = Qt.AlignmentFlag
 _GRAB_DISTANCE, _CLICK_DISTANCE = 16, 2

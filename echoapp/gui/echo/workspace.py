@@ -16,6 +16,7 @@ from echoapp.gui.theme import sized
 from echoapp.gui.widgets import Banner, action_button, button, column, counted, label, row
 from echoapp.gui.window_sliders import WindowSliders
 from echoapp.project.contour_sets import ContourSets
+from echoapp.project.echo_editing import EchoEditing
 from echoapp.project.echo_import import EchoImport
 from echoapp.project.echo_preparing import Preparing
 from echoapp.project.echo_session import EchoSession
@@ -36,12 +37,13 @@ class EchoWorkspace(QWidget):
         super().__init__()
         self.session, self.echo = session, EchoSession(session)
         self.imports, self.sets = EchoImport(self.echo, importer), ContourSets(self.echo)
+        self.editing = EchoEditing(self.echo)
         self._preparing, self.player = Preparing(self.echo), Player(self, self._show)
         self.viewer, self.timeline = Viewer(self.echo, self.sets, self.pause), Timeline(self.echo, self.scrub)
         self.list = Worklist(self.echo)
         self.commands = Commands(self, session, command_table(self))
         self.inspector: Inspector | None = None
-        self.steps = Steps(self.echo, self.commands)
+        self.steps = Steps(self.echo, self.editing, self.commands)
         self.play, self.position = action_button(self.commands["play"], "Play"), label(style="muted")
         self.play.setFixedWidth(sized(64))
         self.position.setWordWrap(False)

@@ -1,4 +1,4 @@
-"""A scan with lines over it. It is the sector alone, so a saved one shows no burned-in text."""
+"""A scan with lines over it."""
 
 from collections.abc import Callable
 

@@ -67,7 +67,7 @@ class Inspector(QWidget):
     def _save(self, path: Path) -> None:
         if path.suffix in (".png", ".svg"):
             for name, plot in self._pages[self.tabs.currentIndex()].plots.items():
-                plot.save(path.with_name(f"{path.stem}_{name}{path.suffix}"))
+                plot.save(path.with_name(f"{path.stem}_{name}_unapproved{path.suffix}"))
         elif review := self._echo.review:
             self.compare.refresh()
             names = (self.compare.first.currentData(), self.compare.second.currentData())

@@ -16,11 +16,8 @@ if TYPE_CHECKING:
 def command_table(space: "MrWorkspace") -> dict[str, Command]:
     mr = space.mr
 
-    def idle() -> bool:
-        return space.session.jobs.job is None
-
     def ready() -> bool:
-        return idle() and mr.study is not None and mr.model is not None
+        return not mr.session.busy and mr.study is not None and mr.model is not None
 
     def step_phase(by: int) -> None:
         space.go_to(space.phase.value() + by)
@@ -91,7 +88,7 @@ def command_table(space: "MrWorkspace") -> dict[str, Command]:
             "",
             "Build a shape model from labelled volumes",
             partial(ask_to_build, space, mr),
-            idle,
+            lambda: not mr.session.busy,
             browses=True,
         ),
         **_review_commands(space),
@@ -115,11 +112,14 @@ def _review_commands(space: "MrWorkspace") -> dict[str, Command]:
         result = study.result(run)
         if not any(one.value for one in result.quantities):
             raise InputError("This fit has no figure to approve.")
-        title, approve = mr.studies[study.id].title, partial(editing.approve, run.id, result)
+        title, approve = mr.studies[study.id].title, partial(editing.approve, study, run.id, result)
         ask_to_approve(space, title, result, study.illustrations(run), mr.session.reader, approve)
 
     def fitted() -> object:
-        return mr.run and not mr.session.jobs.job
+        return mr.run and not mr.session.busy
+
+    def outlined() -> object:
+        return fitted() and mr.study and mr.study.visible
 
     def whole() -> object:
         return fitted() and mr.run and len(mr.run.fits) > 1
@@ -128,10 +128,10 @@ def _review_commands(space: "MrWorkspace") -> dict[str, Command]:
         return fitted() and mr.run and mr.study and mr.studies[mr.study.id].approved_run != mr.run.id
 
     def teachable() -> object:
-        return mr.study and (mr.studies[mr.study.id].approved_run or mr.studies[mr.study.id].in_training)
+        return mr.study and mr.studies[mr.study.id].approved_run
 
     def rebuildable() -> bool:
-        return not mr.session.jobs.job and any(entry.in_training for entry in mr.studies.values())
+        return not mr.session.busy and any(entry.in_training for entry in mr.studies.values())
 
     basal = "Make the upper pane's slice the last that holds the {}, in this phase"
     return {
@@ -150,9 +150,11 @@ def _review_commands(space: "MrWorkspace") -> dict[str, Command]:
             lambda: mr.study and mr.study.ends != (None, None),
         ),
         "lv_base": Command(
-            "Edit", "Set the LV's basal slice", "Ctrl+B", basal.format("LV"), base("lv", "epicardium"), fitted
+            "Edit", "Set the LV's basal slice", "Ctrl+B", basal.format("LV"), base("lv", "epicardium"), outlined
         ),
-        "rv_base": Command("Edit", "Set the RV's basal slice", "Ctrl+Shift+B", basal.format("RV"), base("rv"), fitted),
+        "rv_base": Command(
+            "Edit", "Set the RV's basal slice", "Ctrl+Shift+B", basal.format("RV"), base("rv"), outlined
+        ),
         "clear": Command(
             "Edit",
             "Clear outlines",
@@ -174,7 +176,7 @@ def _review_commands(space: "MrWorkspace") -> dict[str, Command]:
             "Add to the training set, or take out",
             "",
             "Learn from this study's approved ED and ES",
-            mr.toggle_training,
+            lambda: mr.toggle_training(mr.study) if mr.study else None,
             teachable,
         ),
         "rebuild": Command(

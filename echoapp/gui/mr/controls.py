@@ -99,8 +99,8 @@ class Controls(SidePanel):
             box.setCurrentIndex(box.findData(getattr(mr.settings, name)))
         self.job.refresh()
         cine = not mr.study or mr.study.loaded.study.phases > 1
-        self.cycle.setVisible(cine and not mr.session.jobs.job)
-        self.fit.setVisible(not mr.session.jobs.job)
+        self.cycle.setVisible(cine and not mr.session.busy)
+        self.fit.setVisible(not mr.session.busy)
         self.fit.setText("This phase" if cine else "Fit")
         added = [entry.id for entry in mr.studies.values() if entry.in_training]
         self.training.setText("Take out of the training set" if mr.selected in added else "Add to the training set")
@@ -150,7 +150,7 @@ class Controls(SidePanel):
         ):
             value = weights[mode] / sd[mode] if mode < min(len(sd), len(weights)) else 0
             name.setText(f"{mode + 1}:  {value:+.1f} SD")
-            control.setEnabled(mode < len(sd) and not mr.session.jobs.job)
+            control.setEnabled(mode < len(sd) and not mr.session.busy)
             with QSignalBlocker(control):
                 control.setValue(round(value * _TICKS_PER_SD))
 

@@ -7,9 +7,8 @@ from echoapp.gui.actions import Commands
 from echoapp.gui.widgets import ApprovalLine, column, label, say
 from echoapp.mr.function import PAPILLARY
 from echoapp.mr.structures import TITLES
+from echoapp.project.mr_review import SUMMED
 from echoapp.project.mr_session import MrSession
-
-_SUMMED = ", slice-summed"
 
 
 class Results(QWidget):
@@ -31,7 +30,7 @@ class Results(QWidget):
 
     def refresh(self) -> None:
         study, run = self._mr.study, self._mr.run
-        shown = study.shown if study and study.shown and study.shown.fit.phase == study.phase else None
+        shown = study.visible if study else None
         result = study.result(run) if study and run and shown else None
         if study and run and result and (entry := self._mr.studies[study.id]).approved_run == run.id:
             result = entry.result
@@ -41,9 +40,9 @@ class Results(QWidget):
             else {}
         )
         rows = [
-            (title, value, values.get(title + _SUMMED, ""))
+            (title, value, values.get(title + SUMMED, ""))
             for title, value in values.items()
-            if not title.endswith(_SUMMED)
+            if not title.endswith(SUMMED)
         ]
         self._show_rows([("", "Surface", "Slices" * any(row[2] for row in rows)), *rows] if rows else [])
         say(self.notes, "\n".join(result.notes if result else ()))

@@ -51,11 +51,10 @@ class ScenePane(QWidget):
         self._view.setVisible(study is not None)
         self.note.setVisible(study is None)
         if study:
-            shown = study.shown if study.shown and study.shown.fit.phase == study.phase else None
             if (aimed := (study, study.shown is not None)) != self._aimed:
                 self._aimed = aimed
                 self.scene.look_at(
                     study.shown.fit.pose.shift_mm if study.shown else study.loaded.study.stacks[0].centre_mm
                 )
-            self.scene.show_surfaces(shown, doubt=doubt)
+            self.scene.show_surfaces(study.visible, doubt=doubt)
             self.scene.show_planes(planes)

@@ -19,8 +19,9 @@ from echoapp.mr.corrections import Place, dragged
 from echoapp.project.mr_editing import MrEditing
 from echoapp.project.mr_review import OpenStudy
 from echoapp.project.mr_session import MrSession
+from echoapp.project.pictures import HEART_FIELD_MM
 
-_FIELD_MM, _GRAB_DISTANCE = 190, 9
+_GRAB_DISTANCE = 9
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +52,7 @@ class _Picture(ImagePane):
 
     def outlines(self) -> dict[str, np.ndarray]:
         study, plane = self._mr.study, self.plane
-        if not study or not plane or not (shown := study.shown) or shown.fit.phase != study.phase:
+        if not study or not plane or not (shown := study.visible):
             return {}
         if plane.series is None:
             return {
@@ -80,7 +81,7 @@ class _Picture(ImagePane):
 
     def _under(self, point: np.ndarray) -> tuple[Place, np.ndarray] | None:
         """The outline that the pointer would grab. Where two run together, the first structure's."""
-        if not self._mr.run or not self.plane or self.plane.series is None or self._mr.session.jobs.job:
+        if not self._mr.run or not self.plane or self.plane.series is None or self._mr.session.busy:
             return None
         near = [
             (
@@ -190,7 +191,7 @@ class SlicePane(QWidget):
         """Show the whole plane, and once the heart has been found, the heart."""
         size = np.array(stack.shape[::-1])
         centre = stack.to_voxels(stack.centre_mm if heart_mm is None else heart_mm)
-        half = size[:2] / 2 if heart_mm is None else _FIELD_MM / 2 / stack.spacing_mm[:2]
+        half = size[:2] / 2 if heart_mm is None else HEART_FIELD_MM / 2 / stack.spacing_mm[:2]
         self.picture.frame_on(np.array([centre[:2] - half, centre[:2] + half]), tuple(stack.spacing_mm[:2]))
         self.picture.reset_view()
         with QSignalBlocker(self.slice):

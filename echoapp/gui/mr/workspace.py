@@ -58,6 +58,7 @@ class MrWorkspace(QWidget):
         )
         self.planes.setChecked(True)
         self._measured: Shown | None = None
+        self._listed: tuple = ()
         views = row(self.scene, column(*self.panes))
         views.setStretch(0, 1)
         views.setStretch(1, 1)
@@ -95,7 +96,8 @@ class MrWorkspace(QWidget):
         self.phase.setEnabled(phases > 1)
         self._phase_name.setText(f"Phase {self.phase.value() + 1} of {phases}")
         self._show_function()
-        if not self.player.playing:
+        if not self.player.playing or (mr.run, mr.studies) != self._listed:
+            self._listed = mr.run, mr.studies
             self.energy.refresh(study.shown if study else None)
             self.table.refresh()
             self.table.setVisible(listed := bool(study and study.runs))
@@ -133,7 +135,7 @@ class MrWorkspace(QWidget):
         self.curves.setVisible(bool(whole))
         self._no_curves.setVisible(not whole)
         self.curves.refresh(whole, study.phase if study else 0)
-        shown = study.shown if study and run and study.shown and study.shown.fit.phase == study.phase else None
+        shown = study.visible if study and run else None
         if shown is not self._measured:
             self._measured = shown
             why = wall.why_missing(shown.found) if shown else UNFITTED
