@@ -56,7 +56,8 @@ def main(words: list[str]) -> int:
     if not testing:
         return subprocess.call([PYTHON, "-m", "echoapp", *words])
     screen = ["xvfb-run", "--auto-servernum", "--server-args=-screen 0 1400x900x24"] if shutil.which("xvfb-run") else []
-    return subprocess.call([*screen, PYTHON, "-m", "pytest", *words[1:]], cwd=ROOT)
+    pytest = [PYTHON, "-m", "pytest", "--numprocesses=2", "--dist=loadgroup"]
+    return subprocess.call([*screen, *pytest, *words[1:]], cwd=ROOT)
 
 
 if __name__ == "__main__":

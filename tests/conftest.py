@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from hypothesis import settings
 from pydicom import Dataset
 from pydicom.uid import UltrasoundMultiFrameImageStorage
@@ -22,6 +23,15 @@ settings.register_profile("seeded", derandomize=True, deadline=None, max_example
 settings.load_profile("seeded")
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """In parallel, the GUI tests keep to one process, since they share a screen and its focus. The rest get one core."""
+    if hasattr(config, "workerinput"):
+        torch.set_num_threads(1)
+        for one in items:
+            one.add_marker(pytest.mark.xdist_group("window" if one.path.parent.name == "gui" else "rest"))
 
 
 @pytest.fixture(autouse=True)

@@ -35,7 +35,7 @@ class User:
         self.wait(self.window.isActiveWindow)
 
     def wait(self, condition):
-        self.qtbot.waitUntil(lambda: bool(condition()), timeout=90_000)
+        self.qtbot.waitUntil(lambda: bool(condition()), timeout=150_000)
         self.qtbot.wait(60)
 
     def _at(self, widget, point):
