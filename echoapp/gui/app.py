@@ -201,7 +201,7 @@ def preload() -> None:
 
 def run(paths: Sequence[Path], mode: Mode) -> None:
     app = application()
-    signal.signal(signal.SIGINT, lambda *_: app.closeAllWindows())
+    signal.signal(signal.SIGINT, lambda *_: QTimer.singleShot(0, app.closeAllWindows))  # not amid other work
     with closing(Launcher(app, user_data_path("echoapp", appauthor=False))) as launcher:
         launcher.start(paths, mode)
         QTimer.singleShot(_PRELOAD_AFTER_MS, Thread(target=preload).start)
