@@ -27,7 +27,7 @@ SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """In parallel, the GUI tests keep to one process, since they share a screen and its focus. The rest get one core."""
+    """In parallel, the GUI tests keep to one process, as they share a screen and its focus. The rest get one core."""
     if hasattr(config, "workerinput"):
         torch.set_num_threads(1)
         for one in items:
