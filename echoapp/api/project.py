@@ -51,12 +51,12 @@ def _add(store: Store, source: Path | MrSource) -> None:
     if isinstance(source, Path):
         loop = LoadedLoop.read(source)
         if earlier := EchoStore(store).path_of(loop.digest):
-            loop = locating.standing(loop, partial(LoadedLoop.read, earlier))
+            loop = locating.standing(loop.digest, partial(LoadedLoop.read, earlier), lambda: loop)
         EchoStore(store).add_loop(loop)
     else:
         study = LoadedStudy.read(source.path, source.uid)
         if entry := MrStore(store).entry_of(study.digest):
-            study = locating.standing(study, partial(LoadedStudy.read, entry.path, entry.uid))
+            study = locating.standing(study.digest, partial(LoadedStudy.read, entry.path, entry.uid), lambda: study)
         MrStore(store).add_study(study, study.labels_beside)
 
 

@@ -51,6 +51,8 @@ class _Plane:
     cine: bool
     sources: tuple[Source, ...]
     step_ms: float | None = None
+    mixed: bool = False
+    """Whether it starts as cine but holds other pictures too, as a flow series does its velocities."""
 
 
 def read_study(paths: Sequence[Path], uid: str | None = None) -> Study:
@@ -77,7 +79,7 @@ def read_study(paths: Sequence[Path], uid: str | None = None) -> Study:
     for index, (stack, plane) in enumerate(found):
         if plane.frame_of_reference != lead.frame_of_reference:
             notes.append(f"{stack.name} is left out: it is in another frame of reference.")
-        elif plane.cine or index == 0:
+        elif (plane.cine and not plane.mixed) or index == 0:
             chosen.append(index)
         else:
             notes.append(f"{stack.name} is left out: it is not cine.")
@@ -143,14 +145,14 @@ def _plane(dataset: Dataset, frame: Dataset, pixels: np.ndarray, source: Source)
 def _gathered(pictures: list[_Plane]) -> _Plane:
     """Phases are ranked by trigger time. A cine has many, all within one slow heartbeat."""
     by_time = dict(sorted({picture.time_ms: picture for picture in pictures}.items()))
-    cine = len(by_time) >= _MIN_PHASES and 100 < max(by_time) - min(by_time) < 2500
-    cine &= all(picture.cine for picture in pictures)
+    cine = len(by_time) >= _MIN_PHASES and 100 < max(by_time) - min(by_time) < 2500 and pictures[0].cine
     return replace(
         pictures[0],
         pixels=np.concatenate([picture.pixels for picture in by_time.values()]),
         sources=tuple(picture.sources[0] for picture in by_time.values()),
         step_ms=(max(by_time) - min(by_time)) / (len(by_time) - 1) if cine else None,
         cine=cine,
+        mixed=not all(picture.cine for picture in pictures),
     )
 
 

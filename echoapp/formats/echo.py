@@ -58,10 +58,7 @@ def read_mask_contours(path: Path, cine: Cine) -> dict[int, np.ndarray]:
         if labels.shape != cine.frames.shape[:3]:
             sizes = (" × ".join(map(str, shape)) for shape in (labels.shape, cine.frames.shape[:3]))
             raise InputError("the mask is {} but its image is {} (frames × rows × columns)".format(*sizes))
-        # JPEG and smoothing leave all sorts of values along a white region's edge, among them a few of 1.
-        cavity, white = labels == CAVITY, labels > 200
-        if white.sum() > ((labels > 55) & ~white).sum() and not _has_region(cavity):
-            cavity = labels > 127
+        cavity = _cavity(labels, lossy=path.suffix.lower() in (".jpg", ".jpeg"))
         with suppress(InputError), blamed_on(path):
             exact = _json_contours(path.with_name(f"{name_of(path).rpartition('_')[0]}.json"), cine)
             if np.array_equal(masks_of([exact.get(frame) for frame in range(len(cine))], cine), cavity):
@@ -87,6 +84,16 @@ def write_mask(path: Path, contours_px: Sequence[np.ndarray | None] | np.ndarray
         direction=tuple(np.eye(3).ravel()),
     )
     volumes.write_bytes(path, masks_of(contours_px, cine), grid)
+
+
+def _cavity(labels: np.ndarray, *, lossy: bool) -> np.ndarray:
+    """Compression and smoothing leave all sorts of values around a white region, 1 among them."""
+    ones = np.zeros(labels.shape, bool) if lossy else labels == CAVITY
+    if _has_region(ones) or not (labels > 200).any():
+        return ones
+    if _has_region((labels > 55) & (labels <= 200)):
+        raise InputError(f"it has white and grey regions but no label {CAVITY}, so the cavity cannot be told")
+    return labels > 127
 
 
 def _has_region(mask: np.ndarray) -> bool:

@@ -15,10 +15,11 @@ from echoapp.geometry.study import Study
 _NOT_MR = PICTURE_SUFFIXES + VIDEO_SUFFIXES
 
 
-def read_study(path: Path, uid: str | None = None) -> Study:
+def read_study(path: Path, uid: str | None = None, *, every_volume: bool = False) -> Study:
     """One volume or enhanced DICOM file; or a folder, DICOMDIR or archive with one study's volumes or DICOM files.
 
-    With `uid`, only that examination's files are read.
+    With `uid`, only that examination's files are read. Our own masks are passed over, and so are subfolders where the
+    folder has volumes itself, unless `every_volume`.
     """
     from echoapp.formats import dicom_mr, volumes
 
@@ -35,8 +36,10 @@ def read_study(path: Path, uid: str | None = None) -> Study:
         paths = [file for file in files if not folders.is_labels(file) and file.suffix.lower() not in _NOT_MR]
         if dicom := [file for file in paths if not is_volume(file)]:
             return dicom_mr.read_study(dicom, uid)
-        paths = [file for file in paths if not folders.is_output(file)]
-        if not (paths := [file for file in paths if file.parent == folder] or paths):
+        if not every_volume:
+            paths = [file for file in paths if not folders.is_output(file)]
+            paths = [file for file in paths if file.parent == folder] or paths
+        if not paths:
             raise InputError("there are no DICOM, NIfTI, NRRD or MetaImage images in this folder")
         stacks = sorted(map(volumes.read_stack, paths), key=lambda stack: -stack.shape[0])
         return Study(stacks=tuple(stacks), chosen=tuple(range(len(stacks))))

@@ -27,3 +27,8 @@ class Examination:
     @property
     def title(self) -> str:
         return " · ".join(filter(None, (self.patient_name or self.patient_id, self.date, self.stage)))
+
+    def contradicts(self, other: "Examination") -> bool:
+        """Whether both name their patient, and differently."""
+        pairs = ((self.patient_id, other.patient_id), (self.patient_name, other.patient_name))
+        return any(ours and theirs and ours != theirs for ours, theirs in pairs)

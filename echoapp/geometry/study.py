@@ -18,8 +18,9 @@ class Study:
 
     @property
     def phases(self) -> int:
-        """Of the cine. A flow or perfusion series may have more."""
-        return max(len(self.stacks[index].pixels) for index in self.chosen)
+        """Of the cine, if there is one. A flow or perfusion series may have more."""
+        cine = max(len(self.stacks[index].pixels) for index in self.chosen)
+        return cine if cine > 1 else max(len(stack.pixels) for stack in self.stacks)
 
     def at_phase(self, phase: int) -> list[Stack]:
         return [self.stacks[index].at_phase(phase, self.phases) for index in self.chosen]

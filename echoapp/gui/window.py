@@ -109,7 +109,11 @@ class Window(QMainWindow):
     def open(self, paths: Sequence[Path]) -> None:
         """Open a project, or add images, folders and archives to this one."""
         if projects := [path for path in paths if is_project(path)]:
-            self.project_chosen.emit(projects[0])
+            if self._may_leave():
+                self.project_chosen.emit(projects[0])
+            else:
+                self.session.messages.append("This project is still at work. Wait or cancel, then open the other.")
+                self.session.changed()
         else:
             self.importer.open(paths, self._route, volumes_are_mr=self.workspace is not self.echo)
 
@@ -126,6 +130,10 @@ class Window(QMainWindow):
             self.workspace.pause()
             self.echo.shut()
             self.session.close()
+
+    def _may_leave(self) -> bool:
+        """Another window would drop what this one is still doing."""
+        return self.mode.disposable or not (self.session.busy or self.importer.waiting)
 
     def _route(self, found: Survey) -> None:
         if found.loops or found.studies:
@@ -162,10 +170,6 @@ class Window(QMainWindow):
         def idle() -> bool:
             return not self.session.busy
 
-        def may_leave() -> bool:
-            """Another window would drop what this one is still doing."""
-            return self.mode.disposable or not (self.session.busy or self.importer.waiting)
-
         def present() -> None:
             if self.mode.presenting and not self.mode.demo:
                 warning = column(label("Patients' names will show again. Changes made while presenting are dropped."))
@@ -187,9 +191,11 @@ class Window(QMainWindow):
                 "Ctrl+N",
                 "Start an empty project",
                 lambda: with_new_file(self, "New project", SUFFIX, new_project),
-                may_leave,
+                self._may_leave,
             ),
-            "open_project": Command("File", "Open project…", "", "Switch to another project", open_project, may_leave),
+            "open_project": Command(
+                "File", "Open project…", "", "Switch to another project", open_project, self._may_leave
+            ),
             "import_log": Command("File", "Import log", "", "What was skipped, and why", show_log),
             "export": Command(
                 "File", "Export results…", "Ctrl+S", "Reports, tables, masks, DICOM and more", export, idle
@@ -210,7 +216,7 @@ class Window(QMainWindow):
                 "F5",
                 "Full screen and large type, on a copy that names no patient",
                 present,
-                may_leave,
+                lambda: self._may_leave() and (self.mode.disposable or not self.echo.sets.blind),
             ),
             "reset": Command(
                 "Edit", "Start again", "Home", "Drop every change since the start", partial(self.wish.emit, "reset")
@@ -228,7 +234,7 @@ class Window(QMainWindow):
                 "",
                 "Three minutes on simulated hearts",
                 partial(self.wish.emit, "demo"),
-                may_leave,
+                self._may_leave,
             ),
             "about": Command("Help", "About", "", "The version, and what it is built with", partial(show_about, self)),
             "quit": Command("", "Quit", "Ctrl+Q", "Everything is already saved", self.close),

@@ -34,6 +34,7 @@ def write(project: Path, path: Path) -> int:
                 connection.execute(update, (name, study.id))
             connection.execute("UPDATE contour_sets SET name = json_extract(details, '$.kind') || ' ' || rowid")
         copy.set_setting("anonymous", True)
+        copy.set_setting("echo.blind", None)
     return len(loops) - len(shown)
 
 

@@ -53,7 +53,7 @@ class EchoEditing:
         """The loops through which the open one's patient is kept out of training."""
         echo = self._echo
         patients = patients_of(echo.selected, echo.loops) if echo.selected in echo.loops else set()
-        return [loop for loop, patient in echo.store.locks().items() if patient in patients]
+        return [loop for loop, patient in echo.locks.items() if patient in patients]
 
     def toggle_locked(self) -> None:
         if not (loop := self._echo.selected):

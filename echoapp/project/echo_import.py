@@ -55,7 +55,9 @@ class EchoImport:
         loaded, contours_px = read
         earlier = self._echo.store.path_of(loaded.digest)
         if self._importer.added(loaded.path, earlier) and earlier:
-            self._importer.read(lambda: (standing(loaded, partial(LoadedLoop.read, earlier)), contours_px), self._store)
+            # This waits behind other imports, so it holds no pixels.
+            kept = partial(standing, loaded.digest, *(partial(LoadedLoop.read, at) for at in (earlier, loaded.path)))
+            self._importer.read(lambda: (kept(), contours_px), self._store)
         else:
             self._store(read)
 

@@ -33,6 +33,7 @@ class EchoSession:
         self.loops: dict[int, LoopEntry] = {}
         self.studies: list[EchoStudy] = []
         self.corrections: list[float] = []
+        self.locks: dict[int, str] = {}
         self.model_version = session.store.model_version("echo")
         self.trained_on: int | None = session.store.model_note("echo")
         """How many frames the model learned from; `None` for the starting model."""
@@ -68,7 +69,7 @@ class EchoSession:
 
     def reload(self) -> None:
         """Take in what was just stored."""
-        self.loops, self.corrections = self.store.loops(), self.store.corrections()
+        self.loops, self.corrections, self.locks = self.store.loops(), self.store.corrections(), self.store.locks()
         self.studies = grouped(self.loops, self.model_version, self._model_name, self.studies)
         self._study_of = {entry.id: study for study in self.studies for entry in study.loops}
         self.session.changed()
@@ -258,7 +259,7 @@ class EchoSession:
         self._has_subject, self.preview, entry = False, None, self.loops[loop]
         self.restore()
         self.show(frame)
-        if loaded.path.resolve() != entry.path or (loaded.cine.examination.title and not entry.examination.title):
+        if loaded.path.resolve() != entry.path or loaded.cine.examination.title not in ("", entry.examination.title):
             self.store.add_loop(loaded)
             self.reload()
         self.remember_view()

@@ -98,7 +98,11 @@ class LoopEntry:
 
     @property
     def patient(self) -> str:
-        return self.examination.patient_id or self.study or patient_of(self.name)
+        return _patient(self.examination.patient_id, self.study, self.name)
+
+
+def _patient(patient_id: str | None, study: str | None, name: str) -> str:
+    return patient_id or study or patient_of(name)
 
 
 def patients_of(loop: int, loops: Mapping[int, LoopEntry]) -> set[str]:
@@ -126,20 +130,26 @@ class EchoStore:
         return Path(os.fsdecode(rows[0]["path"])) if rows else None
 
     def add_loop(self, loop: LoadedLoop) -> int:
-        """Add a loop, or point the one with the same pixels at this file."""
-        self._store.change(
-            "INSERT INTO loops (name, path, digest, study, frames, thumbnail, examination) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (digest) DO UPDATE "
-            "SET path = excluded.path, removed = 0, examination = coalesce(examination, excluded.examination)",
-            loop.name,
-            os.fsencode(loop.path.resolve()),
-            loop.digest,
-            loop.study,
-            len(loop.cine),
-            loop.thumbnail,
-            json.dumps(asdict(loop.cine.examination)),
-        )
-        return self._store.query("SELECT id FROM loops WHERE digest = ?", loop.digest)[0]["id"]
+        """Add a loop, or point the one with the same pixels at this file, and take its header if it has one.
+
+        Should that name another patient, the loop loses its approval and its second view.
+        """
+        examination, path = loop.cine.examination, os.fsencode(loop.path.resolve())
+        header = json.dumps(asdict(examination))
+        with self._store.transaction() as connection:
+            key, before = connection.execute(
+                "INSERT INTO loops (name, path, digest, study, frames, thumbnail, examination) "
+                "VALUES (?, ?, ?, ?, ?, ?, ?) ON CONFLICT (digest) DO UPDATE SET path = excluded.path, removed = 0 "
+                "RETURNING id, examination",
+                (loop.name, path, loop.digest, loop.study, len(loop.cine), loop.thumbnail, header),
+            ).fetchall()[0]
+            if examination.title:
+                connection.execute(
+                    "UPDATE loops SET examination = ?, study = ? WHERE id = ?", (header, loop.study, key)
+                )
+            if examination.contradicts(Examination(**json.loads(before or "{}"))):
+                connection.execute("UPDATE loops SET partner = NULL, approval = NULL WHERE ?1 IN (id, partner)", (key,))
+        return key
 
     def set_removed(self, loop: int, removed: bool) -> None:
         self._store.change("UPDATE loops SET removed = ? WHERE id = ?", removed, loop)
@@ -163,8 +173,10 @@ class EchoStore:
 
     def locks(self) -> dict[int, str]:
         """The patient of each loop on which a lock was set. It holds even if that loop was removed since."""
-        rows = self._store.query("SELECT *, NULL AS result, 0 AS traced FROM loops WHERE locked")
-        return {row["id"]: _entry(row, self._store.anonymous).patient for row in rows}
+        rows = self._store.query(
+            "SELECT id, json_extract(examination, '$.patient_id'), study, name FROM loops WHERE locked"
+        )
+        return {key: _patient(*names) for key, *names in rows}
 
     def set_summary(self, loop: int, summary: Summary) -> None:
         self._store.change("UPDATE loops SET summary = ? WHERE id = ?", json.dumps(astuple(summary)), loop)

@@ -6,7 +6,6 @@ from dataclasses import asdict
 from functools import cache, partial
 from itertools import count
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from echoapp import NOTICE
 from echoapp.errors import InputError
@@ -32,11 +31,8 @@ def export(project: Path, out: Path, plan: ExportPlan, progress: Progress) -> tu
     It works from a copy, so that edits made meanwhile cannot mix with the results that it began with.
     """
     failures, notes, rows = list[str](), list[str](), []
-    with (
-        TemporaryDirectory() as scratch,
-        closing(Store(project, create=False)) as live,
-        closing(live.copy(Path(scratch, project.name))) as store,
-    ):
+    with closing(Store(project, create=False)) as store:
+        store.detach()
         if not (studies := list(_studies(store, plan))):
             raise InputError(f"{project}: there is no study to export")
         for done, (key, name, examination, state, ready) in enumerate(studies):

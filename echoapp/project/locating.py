@@ -78,15 +78,15 @@ def found_again(entry: _Entry, read: Callable[[Path], Loaded], near: Sequence[Pa
         raise
 
 
-def standing(new: Loaded, earlier: Callable[[], Loaded]) -> Loaded:
+def standing(digest: str, earlier: Callable[[], Loaded], new: Callable[[], Loaded]) -> Loaded:
     """Of two files with the same pixels, the one to keep.
 
     Their headers may differ in scale or patient, and results rest on the earlier. So it stands, unless gone or changed.
     """
     with suppress(InputError):
-        if (old := earlier()).digest == new.digest:
+        if (old := earlier()).digest == digest:
             return old
-    return new
+    return new()
 
 
 def _found(path: Path, digest: str, read: Callable[[Path], Loaded], near: Sequence[Path]) -> Loaded:

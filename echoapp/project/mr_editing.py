@@ -53,10 +53,11 @@ class MrEditing:
     def approve(self, study: OpenStudy, run: int, result: Result, by: str) -> None:
         """A study that was in the training set goes back into it, as it is now."""
         self._session.set_reader(by)
-        entry, taught = self._mr.studies[study.id], self._mr.store.was_in_training(study.id)
+        entry, taught = self._mr.studies[study.id], self._mr.store.taught(study.id)
         before = (entry.approved_run, entry.result) if entry.approved_run and entry.result else None
         after = (run, replace(result, approval=Approval(self._session.reader, now())))
-        self._session.history.do(Edit("Approve study", partial(self._write_approval, study.id), before, after))
+        undone = partial(self._mr.set_training, study.id, taught)
+        self._session.history.do(Edit("Approve study", partial(self._write_approval, study.id), before, after, undone))
         if taught:
             self._mr.toggle_training(study)
 

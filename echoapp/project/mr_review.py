@@ -1,8 +1,7 @@
 """One MR study with its pictures: its fits, what a person drew, and the figures that follow."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
@@ -29,7 +28,12 @@ _UNITS = {"EDV": "ml", "ESV": "ml", "stroke volume": "ml", "EF": "%"}
 
 
 def read_entry(entry: StudyEntry, near: Sequence[Path]) -> LoadedStudy:
-    study = found_again(entry, partial(LoadedStudy.read, uid=entry.uid), near)
+    def read(path: Path) -> LoadedStudy:
+        """Up to 0.2.0, a folder was stored with every volume in and below it."""
+        study = LoadedStudy.read(path, entry.uid)
+        return study if study.digest == entry.digest else LoadedStudy.read(path, entry.uid, every_volume=True)
+
+    study = found_again(entry, read, near)
     return study.anonymous(entry.chosen) if entry.anonymous else study
 
 
@@ -66,7 +70,11 @@ class OpenStudy:
 
     @classmethod
     def stored(cls, entry: StudyEntry, loaded: LoadedStudy, store: MrStore) -> Self:
-        return cls(id=entry.id, loaded=loaded, runs=store.runs(entry.id), drawn=store.drawn(entry.id), ends=entry.ends)
+        runs, study = store.runs(entry.id), loaded.study
+        for run in runs:  # up to 0.2.0, fits counted the phases of the longest series, cine or not
+            if (as_fitted := replace(study, chosen=run.chosen)).phases > loaded.study.phases:
+                loaded = replace(loaded, study=as_fitted)
+        return cls(id=entry.id, loaded=loaded, runs=runs, drawn=store.drawn(entry.id), ends=entry.ends)
 
     @property
     def visible(self) -> Shown | None:

@@ -207,7 +207,7 @@ class MrSession:
 
     def toggle_training(self, study: OpenStudy) -> None:
         """Add a study's approved ED and ES to the training set, or take them out again."""
-        entry, write = self.studies[study.id], partial(self._write_training, study.id)
+        entry, write = self.studies[study.id], partial(self.set_training, study.id)
         if entry.in_training:
             self.session.history.do(Edit("Remove from training set", write, self.store.training()[study.id], None))
         elif entry.approved_run and (run := study.main_run(entry)):
@@ -218,7 +218,7 @@ class MrSession:
                 if self.store.approval(study.id) == approval:
                     self.session.history.do(Edit("Add to training set", write, None, blob))
 
-            self.session.in_thread(pack, add)
+            self.session.in_thread(pack, add, urgent=True)
 
     def rebuild(self) -> None:
         """The model that was built or imported last, together with the training set."""
@@ -266,8 +266,11 @@ class MrSession:
     def _add(self, loaded: LoadedStudy, *, show: bool) -> None:
         earlier = self.store.entry_of(loaded.digest)
         if self._importer.added(loaded.path, earlier.path if earlier else None) and earlier:
-            read = partial(standing, loaded, partial(LoadedStudy.read, earlier.path, earlier.uid))
-            self._importer.read(read, partial(self._store, show=show))
+            reads = (
+                partial(LoadedStudy.read, earlier.path, earlier.uid),
+                partial(LoadedStudy.read, loaded.path, loaded.uid),
+            )
+            self._importer.read(partial(standing, loaded.digest, *reads), partial(self._store, show=show))
         else:
             self._store(loaded, show=show)
 
@@ -298,7 +301,7 @@ class MrSession:
         if self.studies:
             self.select(min(self.studies, key=lambda other: abs(other - study)))
 
-    def _write_training(self, study: int, blob: bytes | None) -> None:
+    def set_training(self, study: int, blob: bytes | None) -> None:
         self.store.set_training(study, blob)
         self.reload()
 

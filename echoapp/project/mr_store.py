@@ -89,11 +89,17 @@ class MrStore:
         return next((entry for entry in self.studies().values() if entry.digest == digest), None)
 
     def add_study(self, loaded: LoadedStudy, reference: Path | None = None) -> int:
-        """Add a study, or point the one with the same pixels at this path."""
+        """Add a study, or point the one with the same pixels at this path, and take its header if it has one.
+
+        Should that name another patient, the study loses its approval.
+        """
+        examination, earlier = loaded.study.examination, self.entry_of(loaded.digest)
+        if earlier and examination.contradicts(earlier.examination):
+            self.set_approval(earlier.id, None)
         self._store.change(
             "INSERT INTO mr_studies (name, path, uid, digest, thumbnail, chosen, reference, examination) "
             "VALUES (?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (digest) DO UPDATE SET path = excluded.path, removed = 0, "
-            "uid = excluded.uid, examination = coalesce(examination, excluded.examination), "
+            "uid = excluded.uid, examination = coalesce(excluded.examination, examination), "
             "reference = coalesce(excluded.reference, reference)",
             loaded.name,
             os.fsencode(loaded.path.resolve()),
@@ -102,7 +108,7 @@ class MrStore:
             loaded.thumbnail,
             json.dumps(loaded.study.chosen),
             reference and os.fsencode(reference.resolve()),
-            json.dumps(asdict(loaded.study.examination)),
+            json.dumps(asdict(examination)) if examination != Examination() else None,
         )
         return self._store.query("SELECT id FROM mr_studies WHERE digest = ?", loaded.digest)[0]["id"]
 
@@ -201,8 +207,11 @@ class MrStore:
         """The model that the training set is added to; `None` for the starting model."""
         return self._store.model("mr.base" if self._store.model_version("mr.base") else "mr") or None
 
-    def was_in_training(self, study: int) -> bool:
-        return bool(self._store.query("SELECT 1 FROM mr_training WHERE study = ?", study))
+    def taught(self, study: int) -> bytes | None:
+        """What was put into the training set of a study, even if its approval has been withdrawn since."""
+        return next(
+            (row[0] for row in self._store.query("SELECT arrays FROM mr_training WHERE study = ?", study)), None
+        )
 
     def training(self) -> dict[int, bytes]:
         rows = self._store.query(

@@ -67,6 +67,14 @@ class Store:
         (copy := Store(path)).found_at(self.path)
         return copy
 
+    def detach(self) -> None:
+        """Go on with a copy in memory, which later changes to the file do not reach."""
+        with self._explained(), closing(self._connection) as live:
+            self._connection = sqlite3.connect(":memory:")
+            self._connection.row_factory = sqlite3.Row
+            live.backup(self._connection)
+            self._prepare()
+
     @property
     def places(self) -> list[Path]:
         """Where images were found lately, and moved ones may be."""

@@ -205,7 +205,16 @@ def test_a_subfolder_that_cannot_be_read_is_listed_and_the_rest_is_found(files, 
     assert (found.loops, found.skipped) == ([tmp_path / "a.gif"], [f"{tmp_path / 'lost+found'}: Permission denied"])
 
 
-def test_a_white_mask_saved_as_jpeg_gives_the_same_contour(loop, tmp_path, largest_gap):
+@pytest.mark.parametrize("quality", [40, 70, 90])
+def test_a_white_mask_saved_as_jpeg_gives_the_same_contour(loop, tmp_path, largest_gap, quality):
     still = Cine(frames=loop[0].frames[:1])
-    Image.fromarray(masks_of(loop[1][:1], still)[0] * np.uint8(255)).save(tmp_path / "a_gt.jpg")
+    Image.fromarray(masks_of(loop[1][:1], still)[0] * np.uint8(255)).save(tmp_path / "a_gt.jpg", quality=quality)
     assert largest_gap(read_mask_contours(tmp_path / "a_gt.jpg", still).values(), loop[1][:1]) < 0.7
+
+
+def test_a_mask_of_several_greys_is_refused(tmp_path):
+    Image.fromarray(mask := np.pad(np.pad(np.full((60, 40), 255, np.uint8), 8, constant_values=128), 9)).save(
+        tmp_path / "a.png"
+    )
+    with pytest.raises(InputError, match="white and grey"):
+        read_mask_contours(tmp_path / "a.png", Cine(frames=mask[None]))

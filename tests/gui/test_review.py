@@ -113,6 +113,7 @@ def test_a_copy_under_another_header_does_not_take_a_loops_place(user, loop, cin
     first.write_bytes(b"")
     user.drop(tmp_path / "copy")
     user.wait(lambda: user.window.echo.echo.loops[1].path.name == "copy")
+    assert user.window.echo.echo.study.examination.patient_id == "OTHER"
 
 
 def test_a_ruler_gives_a_picture_its_scale(user, loop, tmp_path):

@@ -18,8 +18,10 @@ from echoapp.geometry.contour import POINTS
 from echoapp.learning.unet import UNet
 from echoapp.mr.evidence import Reader
 from echoapp.mr.model import MrModel
+from echoapp.project import mr_review
 from echoapp.project.echo_review import read_entry
 from echoapp.project.echo_store import EchoStore, Tracing
+from echoapp.project.loaded_study import LoadedStudy
 from echoapp.project.mr_store import MrStore
 from echoapp.project.session import Session
 from echoapp.project.store import Store, pack
@@ -113,3 +115,11 @@ def test_killing_the_process_loses_no_finished_edit(tmp_path, loop_file):
                 (number,) = {tracing.contour_px[0, 0] for tracing in EchoStore(store).tracings(1).values()}
                 assert number - finished in (0, 1)
                 assert not store.model("echo") or ModelFile.from_bytes(store.model("echo"), kind="echo").arrays
+
+
+def test_a_study_that_was_stored_with_every_volume_of_its_folder_still_opens(mr_folder, tmp_path):
+    study = shutil.copytree(mr_folder, tmp_path / "study")
+    shutil.copy(study / "two.nii.gz", study / "two_seg.nii.gz")
+    with closing(Store(tmp_path / "p.echoproj")) as store:
+        key = MrStore(store).add_study(LoadedStudy.read(study, every_volume=True))
+        assert len(mr_review.read_entry(MrStore(store).studies()[key], []).study.stacks) == 4
