@@ -1,4 +1,4 @@
-"""Whether the unattended demo grows: `python benchmarks/demo_memory.py ROUNDS [--hurried]`, on a screen or under Xvfb.
+"""Whether the unattended demo grows: `python benchmarks/demo_memory.py ROUNDS [--hurried]`, on Linux, with a screen.
 
 Hurried, it presses Next as soon as each step is through. It prints a line for each round, at the end of its last step.
 """
@@ -18,6 +18,12 @@ from echoapp.gui.demo.tour import Tour
 from echoapp.gui.mode import Mode
 
 
+def private_mb(process: psutil.Process) -> float:
+    """Without the pages of libraries, which the system drops when it likes, and which could so hide growth."""
+    memory = process.memory_info()
+    return (memory.rss - memory.shared) / 1e6
+
+
 def main(rounds: int, *, hurried: bool) -> None:
     app, own, start, ended = application(), psutil.Process(), time.monotonic(), list[Path]()
 
@@ -27,10 +33,10 @@ def main(rounds: int, *, hurried: bool) -> None:
         last = tour.index == len(tour.story.steps) - 1
         if tour.resting and last and project not in ended:
             ended.append(project)
-            workers = sum(child.memory_info().rss for child in own.children())
+            workers = sum(map(private_mb, own.children()))
             print(
                 f"round {len(ended)}, minute {(time.monotonic() - start) / 60:.1f}: "
-                f"window {own.memory_info().rss / 1e6:.0f} MB, workers {workers / 1e6:.0f} MB, "
+                f"window {private_mb(own):.0f} MB, workers {workers:.0f} MB, "
                 f"{own.num_threads()} threads, {len(app.allWidgets())} widgets, messages {window.session.messages}",
                 flush=True,
             )

@@ -1,7 +1,5 @@
 """Starting the window, and moving between projects, the demo and presenting."""
 
-import ctypes
-import gc
 import os
 import signal
 from collections.abc import Callable, Sequence
@@ -21,7 +19,7 @@ from PySide6.QtWidgets import QApplication
 
 from echoapp.errors import InputError
 from echoapp.formats.files import replacing
-from echoapp.gui import theme
+from echoapp.gui import memory, theme
 from echoapp.gui.mode import Mode
 from echoapp.gui.widgets import counted
 from echoapp.gui.window import Window
@@ -166,7 +164,7 @@ class Launcher:
         if old:
             old.close()
             old.deleteLater()
-            QTimer.singleShot(1000, _release_memory)
+            QTimer.singleShot(1000, memory.release)
         if self._throwaway:
             self._throwaway.cleanup()
         self._throwaway = folder
@@ -176,14 +174,8 @@ class Launcher:
             draft.write_bytes(os.fsencode(project.resolve()))
 
 
-def _release_memory() -> None:
-    """That of a closed window, which glibc would otherwise keep in ever more pieces, round after round of the demo."""
-    gc.collect()
-    if trim := getattr(ctypes.pythonapi, "malloc_trim", None):
-        trim(0)
-
-
 def application() -> QApplication:
+    memory.share_one_heap()
     # pyqtgraph compiles its shaders once, and a second project's window must be able to use them.
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
     app = QApplication(["echoapp"])
