@@ -126,5 +126,5 @@ class Steps(SidePanel):
             return f"Learning from {counted(learned, 'frame')}…" if learned else "Working…"
         if learned:
             return f"Learned from {learned} of {counted(len(review.loop.cine), 'frame')}."
-        unseen = len(review.seen) < len(review.loop.cine)
+        unseen = len(review.seen) < len(review.loop.cine) / 2
         return "Play or scrub, and the model learns this loop." if unseen else "Too few confident frames to learn from."
