@@ -3,6 +3,7 @@
 Whole lines are painted over with a smooth patch, since painting the strokes alone leaves them legible.
 """
 
+from collections.abc import Mapping
 from itertools import pairwise
 
 import cv2
@@ -11,18 +12,23 @@ import numpy as np
 from echoapp.errors import InputError
 from echoapp.formats.text_finder import CELL, text_odds
 
-_SURE, _DOUBLY_SURE, _POSSIBLE = 4.0, 8.0, -1.0
-"""Log odds. A line is surely text somewhere, over five cells, and reaches as far as it possibly is.
-
-On real scans, tissue seldom reached 4, and rendered names nearly always passed 5, or 12 on echo. Turned text is rare,
-and single frames give tissue many chances, so both need more.
-"""
+_Threshold = Mapping[int, float]
+"""For a run of so many cells, the mean log odds above which it is surely text. A longer run needs less."""
+_SURE: _Threshold = {5: 4.0}
+"""On real scans, tissue seldom reached this, and rendered names nearly always passed 5, or 12 on echo."""
+_DOUBLY_SURE: _Threshold = {5: 8.0, 15: 4.5}
+"""For turned text, which is rare, and for changed copies of single frames, which give tissue many chances."""
+_IN_ONE_FRAME: _Threshold = {5: 8.0, 15: 2.8}
+_POSSIBLE = -1.0
+"""A line is surely text somewhere, and reaches as far as its log odds are above this."""
 _REDUCTION = 2.5
 """Large writing is found in a smaller copy. Not so in pictures of motion, where a beating heart looks like a letter."""
 _MARGIN = np.ones((3, 7), np.uint8)
 """In cells: a letter more at each end of a line."""
 _GAP = np.ones((1, 15), np.uint8)
 """A line goes on after so many cells, where its letters had the shade of the tissue."""
+_FADING_ENDS = np.ones((1, 81), np.uint8)
+"""In pixels. One frame often shows only the middle of a faint line clearly enough."""
 _RIM_PX = 24
 _NEIGHBOURS = 2
 """Text that is found in a frame is painted out in so many before and after it too."""
@@ -63,7 +69,9 @@ def _paint_out(frames: np.ndarray, steady: np.ndarray, inside: np.ndarray, level
     """In place. What was painted is searched again, so that no line is left half covered."""
 
     def remaining(frame: np.ndarray, covered: np.ndarray) -> np.ndarray:
-        return _text(_grey(frame, levels), _DOUBLY_SURE, covered) & ~covered & inside
+        grey = _grey(frame, levels)
+        text = _text(_brightened(grey), _DOUBLY_SURE, _text(grey, _IN_ONE_FRAME, covered), large=False)
+        return cv2.dilate((text & ~covered).view(np.uint8), _FADING_ENDS).view(bool) & ~covered & inside
 
     passing = [remaining(frame, steady) for frame in frames]
     for index, frame in enumerate(frames):
@@ -91,13 +99,18 @@ def _grey(frame: np.ndarray, levels: tuple[float, float]) -> np.ndarray:
     return np.nan_to_num((grey - levels[0]) * (255 / max(levels[1] - levels[0], 1e-12))).clip(0, 255)
 
 
+def _brightened(grey: np.ndarray) -> np.ndarray:
+    """For black text on dark tissue."""
+    return np.sqrt(255 * grey)
+
+
 def _steady_text(frames: np.ndarray, levels: tuple[float, float]) -> np.ndarray:
     """Averaging fades the speckle around text. Even text in the tissue's own grey stands out by not changing."""
     sample = frames[np.unique(np.linspace(0, len(frames) - 1, _SAMPLED).astype(int))]
     greys = np.array([_grey(frame, levels) for frame in sample])
     mean = greys.mean(axis=0)
     pictures = [mean, _grey(sample[len(sample) // 2].max(axis=-1), levels)] if frames.ndim == 4 else [mean]
-    pictures.append(np.sqrt(255 * mean))  # for black text on dark tissue
+    pictures.append(_brightened(mean))
     text = np.any([_text(picture) for picture in pictures], axis=0)
     if len(frames) > 2:
         change = greys.std(axis=0)
@@ -123,7 +136,7 @@ def _cut_text(frames: np.ndarray, inside: np.ndarray, levels: tuple[float, float
 
 
 def _text(
-    grey: np.ndarray, least_odds: float = _SURE, known: np.ndarray | None = None, *, large: bool = True
+    grey: np.ndarray, threshold: _Threshold = _SURE, known: np.ndarray | None = None, *, large: bool = True
 ) -> np.ndarray:
     """Which pixels belong to lines of writing. What is known already starts no further line, which would be wider."""
     text = np.zeros(grey.shape, bool) if known is None else known.copy()
@@ -134,7 +147,9 @@ def _text(
         method = cv2.INTER_AREA if reduction > 1 else cv2.INTER_NEAREST
         odds = text_odds(cv2.resize(grey, [CELL * count for count in cells], interpolation=method))
         covered = cv2.resize(text.view(np.uint8), cells, interpolation=cv2.INTER_NEAREST_EXACT).view(bool)
-        if (sure := cv2.blur(np.where(covered, 0, odds), (5, 1)) > least_odds).any():
+        new = np.where(covered, 0, odds)
+        sure = np.any([cv2.blur(new, (run, 1)) > least for run, least in threshold.items()], axis=0)
+        if sure.any():
             lines = _lines(sure, odds > _POSSIBLE).view(np.uint8)
             text |= cv2.resize(lines, grey.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT).view(bool)
     return text

@@ -78,3 +78,10 @@ def test_anonymous_loops_and_thumbnails_show_no_name(loop, tmp_path):
     )
     after = np.subtract(*(cv2.imdecode(np.frombuffer(one.thumbnail, np.uint8), 0) for one in loaded), dtype=float)
     assert (before * after).sum() < 0.05 * (before**2).sum()
+
+
+@pytest.mark.parametrize("contrast", [-25, 25])
+def test_text_in_one_frame_that_is_nearly_the_tissues_grey_is_painted_out(loop, contrast):
+    frames = loop[0].frames[:5]
+    shade = max(frames[2, 138:152, 120:260].mean() + contrast, 0)
+    assert_illegible(frames, shade, (120, 150), shown=slice(2, 3))

@@ -1,0 +1,67 @@
+"""How often a faint name survives painting out: `python benchmarks/burned_in.py SEED LOOP ... --mr STUDY`.
+
+Each trial writes it on five frames of a real scan, 2 to 3.5% of the picture high, in a grey 15 to 40 levels from that
+of the tissue beneath. A miss leaves over 15% of the ink.
+"""
+
+import argparse
+from collections import Counter
+from pathlib import Path
+
+import cv2
+import numpy as np
+
+from echoapp.echo.loops.loaded_loop import LoadedLoop
+from echoapp.errors import InputError
+from echoapp.formats.burned_in import without_text
+from echoapp.formats.mr import read_study
+
+TRIALS = 6
+Scan = tuple[np.ndarray, np.ndarray]
+
+
+def echo_scan(path: Path) -> Scan:
+    loop = LoadedLoop.read(path)
+    return np.array([loop.cine.grey(index) for index in range(5)]), loop.sector.inside(loop.cine.shape)
+
+
+def trial(rng: np.random.Generator, frames: np.ndarray, inside: np.ndarray, shown: slice) -> str:
+    rows, columns = inside.shape
+    corner = int(columns * rng.uniform(0.3, 0.4)), int(rows * rng.uniform(0.4, 0.7))
+    size = max(rows * rng.uniform(0.02, 0.035), 7) / 22
+    cover = cv2.putText(np.zeros(inside.shape, np.uint8), "BRAMBLEWORT 9265", corner, 0, size, 255, 1) / 255 * inside
+    white = 255 if frames.dtype == np.uint8 else 1.3 * np.quantile(frames, 0.98)
+    shade = np.clip(np.average(frames[2], weights=cover) + rng.choice([-25, 15, 25, 40]) * white / 255, 0, white)
+    written = frames.copy()
+    written[shown] = frames[shown] * (1 - cover) + shade * cover
+    ink = (cover > 0.5) & (np.abs(written[2] - frames[2].astype(float)) > white / 100)
+    if ink.sum() < 0.2 * (cover > 0.5).sum():
+        return "invisible"
+    try:
+        left = (without_text(written, inside)[2] == written[2])[ink].mean()
+    except InputError:
+        return "left out"
+    return "painted" if left <= 0.15 else f"missed, {left:.0%} left"
+
+
+def painted_share(frames: np.ndarray, inside: np.ndarray) -> float:
+    try:
+        return float((without_text(frames, inside) != frames)[:, inside].mean())
+    except InputError:
+        return 1.0
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser()
+    parser.add_argument("seed", type=int)
+    parser.add_argument("loops", type=Path, nargs="+")
+    parser.add_argument("--mr", type=Path, required=True)
+    given = parser.parse_args()
+    echo, random = list(map(echo_scan, given.loops)), np.random.default_rng(given.seed)
+    planes = [stack.pixels[:5, stack.shape[0] // 2] for stack in read_study(given.mr).stacks]
+    mr = [(plane, np.ones(plane.shape[1:], bool)) for plane in planes]
+    for name, scans in (("echo", echo), ("MR", mr)):
+        print(name, "with no text added:", *(f"{painted_share(*scan):.1%}" for scan in scans))
+        for kind, frames_shown in (("one frame", slice(2, 3)), ("steady", slice(None))):
+            outcomes = Counter(trial(random, *scan, frames_shown) for scan in scans for _ in range(TRIALS))
+            print(f"{name}, {kind}: {dict(outcomes)}", flush=True)
