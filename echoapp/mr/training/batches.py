@@ -7,13 +7,13 @@ from typing import Self
 import cv2
 import numpy as np
 import torch
-from torch.nn import functional
 
 from echoapp.geometry.stack import Stack
 from echoapp.learning.devices import best_device
 from echoapp.learning.unet import UNet
 from echoapp.mr.structures import TISSUES, LabelMap
 from echoapp.mr.training import pictures as picturing
+from echoapp.mr.training.augmentation import augment_intensity, cropped
 from echoapp.mr.training.network import tissue_scores
 from echoapp.phantom.heart import Tissue
 
@@ -73,7 +73,9 @@ class Source:
     labels: LabelMap
 
 
-def random_batch_loss(network: UNet, sources: Sequence[Source], *, crop: int, seed: int) -> Callable[[], torch.Tensor]:
+def random_batch_loss(
+    network: UNet, sources: Sequence[Source], *, crop: int, seed: int, contraction: float = 0.0
+) -> Callable[[], torch.Tensor]:
     """Each call draws a batch, and gives cross-entropy plus Dice loss. Tissues that a source lacks are background."""
     rng, device = torch.Generator(best_device()).manual_seed(seed), best_device()
     stored = [[torch.from_numpy(array).to(device) for array in vars(source.slices).values()] for source in sources]
@@ -86,8 +88,8 @@ def random_batch_loss(network: UNet, sources: Sequence[Source], *, crop: int, se
     def batch_loss() -> torch.Tensor:
         drawn = [_drawn(tensors, source.count, rng) for tensors, source in zip(stored, sources, strict=True)]
         pictures, tissue, shown = (torch.cat(part) for part in zip(*drawn, strict=True))
-        pictures, tissue = _cropped(pictures, tissue, crop, rng)
-        found = tissue_scores(network, _augment_intensity(pictures, rng) * shown).softmax(dim=1)
+        pictures, tissue = cropped(pictures, tissue, crop, contraction, rng)
+        found = tissue_scores(network, augment_intensity(pictures, rng) * shown).softmax(dim=1)
         found = torch.cat([(found * ~known).sum(dim=1, keepdim=True), (found * known)[:, 1:]], dim=1)
         truth = (tissue == kinds).float()
         overlap = (2 * (found * truth).sum(dim=(0, 2, 3)) + 1) / ((found * found + truth).sum(dim=(0, 2, 3)) + 1)
@@ -108,36 +110,3 @@ def _drawn(
     shown = (steps != 0) & (chance > _ALONE)
     shown[:, 0] = True
     return pictures[picked + steps].float(), tissue[picked].float(), shown[..., None, None]
-
-
-def _field(rng: torch.Generator, shape: tuple[int, int], knots: int, size: int) -> torch.Tensor:
-    """Smooth random fields of about unit variance."""
-    coarse = torch.randn((*shape, knots, knots), generator=rng, device=rng.device)
-    return functional.interpolate(coarse, size, mode="bicubic", align_corners=True)
-
-
-def _cropped(
-    pictures: torch.Tensor, tissue: torch.Tensor, size: int, rng: torch.Generator
-) -> tuple[torch.Tensor, torch.Tensor]:
-    normal, uniform = (draw((6, len(pictures)), generator=rng, device=rng.device) for draw in (torch.randn, torch.rand))
-    cos, sin = (2 * torch.pi * uniform[0]).cos(), (2 * torch.pi * uniform[0]).sin()
-    wide, high = (0.13 * normal[0] + 0.06 * normal[1:3]).exp() * (size / FIELD)
-    wide = wide * (uniform[1] - 0.5).sign()
-    x, y = normal[3:5] * torch.where(uniform[2] < 0.85, 0.14, 0.4)
-    axes = torch.stack([cos * wide, -sin * high, x, sin * wide, cos * high, y], dim=1).view(-1, 2, 3)
-    grid = functional.affine_grid(axes, [len(axes), 1, size, size], align_corners=False)
-    grid += (_field(rng, (len(axes), 2), 5, size) * (0.06 * uniform[3, :, None, None, None])).permute(0, 2, 3, 1)
-    return (
-        functional.grid_sample(pictures, grid, align_corners=False),
-        functional.grid_sample(tissue, grid, mode="nearest", align_corners=False),
-    )
-
-
-def _augment_intensity(pictures: torch.Tensor, rng: torch.Generator) -> torch.Tensor:
-    """Other sharpness, uneven gain, clipped highlights, other contrast and noise."""
-    normal = torch.randn((6, len(pictures), 1, 1, 1), generator=rng, device=rng.device)
-    detail = pictures - functional.avg_pool2d(pictures, 3, 1, 1)
-    gain = (0.2 * normal[0] + 0.15 * _field(rng, (len(pictures), 1), 4, pictures.shape[-1])).exp()
-    lit = ((pictures + (0.6 * normal[1]).clamp(min=-1) * detail) * gain).clamp(min=1e-4)
-    lit = lit.minimum(1.3 + 0.25 * normal[2].clamp(min=-2)) ** (0.22 * normal[3]).exp()
-    return lit + 0.02 * normal[4] * torch.randn(lit.shape, generator=rng, device=rng.device)

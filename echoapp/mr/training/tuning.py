@@ -15,6 +15,8 @@ from echoapp.mr.training.subjects import Subject
 from echoapp.phantom.mr import LABELS
 
 _RATE, _CROP = 4e-4, 96
+_CONTRACTION = 0.3
+"""A few patients must stand for dilated and for hypertrophic hearts, or the EF is drawn towards theirs."""
 _STEPS_FOR_EACH_HEART = 10
 _ASIDE_PX = 70
 
@@ -40,7 +42,7 @@ def tuning(
         hearts.append(_simulated_heart(index))
     simulated = Source(slices=Slices.join(hearts), count=1, labels=LABELS)
     network = UNet.from_arrays(start, "network.")
-    loss = random_batch_loss(network, [*sources, simulated], crop=_CROP, seed=seed)
+    loss = random_batch_loss(network, [*sources, simulated], crop=_CROP, seed=seed, contraction=_CONTRACTION)
     yield from averaged_steps(network, loss, steps=steps, rate=_RATE)
     return network.to_arrays("network.")
 
