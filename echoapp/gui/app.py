@@ -1,5 +1,6 @@
 """Starting the window, and moving between projects, the demo and presenting."""
 
+import gc
 import os
 import signal
 import sys
@@ -190,6 +191,7 @@ class Launcher:
 
 def application() -> QApplication:
     memory.share_one_heap()
+    gc.freeze()  # or each full collection goes through all that was imported, and pauses the window
     # pyqtgraph compiles its shaders once, and a second project's window must be able to use them.
     QApplication.setAttribute(Qt.ApplicationAttribute.AA_ShareOpenGLContexts)
     app = QApplication(["echoapp"])

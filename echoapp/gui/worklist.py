@@ -3,6 +3,7 @@
 import html
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QPoint, QRect, QSize, Qt
@@ -18,14 +19,22 @@ Align = Qt.AlignmentFlag
 
 
 @dataclass(frozen=True, kw_only=True)
+class Finding:
+    figure: str = ""
+    """Such as `EF 58 %`."""
+    confidence: float | None = None
+    warned: bool = False
+
+
+@dataclass(frozen=True, kw_only=True)
 class Row:
     key: Hashable
     name: str
     detail: str = ""
     """Such as the date and the stage."""
     state: str = ""
-    figure: str = ""
-    """Such as `EF 58 %`."""
+    find: Callable[[], Finding] = Finding
+    """Working out a result takes time, so it waits until the row is seen, or is sorted or filtered by it."""
     badge: str = ""
     """A sign beside the name."""
     thumbnail: bytes = b""
@@ -33,12 +42,14 @@ class Row:
     patient_id: str = ""
     date: str = ""
     comment: str = ""
-    confidence: float | None = None
     approved: bool = False
     not_measurable: bool = False
-    warned: bool = False
     children: tuple["Row", ...] = ()
     """Shown beneath it while it, or one of them, is selected."""
+
+    @cached_property
+    def finding(self) -> Finding:
+        return self.find()
 
     @property
     def done(self) -> bool:
@@ -50,12 +61,12 @@ _FILTERS: dict[str, Callable[[Row], object]] = {
     "To read": lambda row: not row.done,
     "Approved": lambda row: row.approved,
     "Not measurable": lambda row: row.not_measurable,
-    "With warnings": lambda row: row.warned,
+    "With warnings": lambda row: row.finding.warned,
     "With a comment": lambda row: row.comment,
 }
 _ORDERS: dict[str, Callable[[Row], Any]] = {
     "As added": lambda row: 0,
-    "Least confident first": lambda row: (row.done, row.confidence is None, row.confidence),
+    "Least confident first": lambda row: (row.done, row.finding.confidence is None, row.finding.confidence),
     "Newest first": lambda row: -int("".join(filter(str.isdigit, row.date)) or 0),
     "By name": lambda row: row.name.casefold(),
     "By state": lambda row: (row.done, row.state),
@@ -75,7 +86,7 @@ class _Rows(QAbstractListModel):
         one = self.rows[index.row()][0]
         if role == Qt.ItemDataRole.ToolTipRole:
             return "".join(f"<p>{html.escape(text)}</p>" for text in (one.name, one.detail, one.comment) if text)
-        return f"{one.name}, {one.state} {one.figure}" if role == Qt.ItemDataRole.DisplayRole else None
+        return f"{one.name}, {one.state} {one.finding.figure}" if role == Qt.ItemDataRole.DisplayRole else None
 
 
 class _Painter(QStyledItemDelegate):
@@ -101,9 +112,9 @@ class _Painter(QStyledItemDelegate):
         place = QRect(QPoint(), picture.size().scaled(frame.size(), Qt.AspectRatioMode.KeepAspectRatio))
         place.moveCenter(frame.center())
         painter.drawPixmap(place, picture)
-        muted = colours.placeholderText()
-        state = colours.link() if one.approved else colours.linkVisited() if one.warned and not one.done else muted
-        lines = [(one.name, colours.text(), "✎" if one.comment else one.badge), (one.state, state, one.figure)]
+        muted, found = colours.placeholderText(), one.finding
+        state = colours.link() if one.approved else colours.linkVisited() if found.warned and not one.done else muted
+        lines = [(one.name, colours.text(), "✎" if one.comment else one.badge), (one.state, state, found.figure)]
         if one.detail:
             lines.insert(1, (one.detail, muted, ""))
         pitch, font = sized(17), option.font

@@ -14,7 +14,7 @@ In MR a frame is a phase.
 import re
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import msgspec
 
@@ -27,6 +27,12 @@ PROPOSALS, TRACINGS, RESULT, APPROVED = "Present proposals", "Present tracings",
 _MODEL_NAME = re.compile(r"(starting )?model [0-9a-f]{8}", re.IGNORECASE)
 _MAX_NAME = 80
 _KINDS = {"run": "proposals", "model": "proposals", "reader": "a blind reader's", "reference": "a reference"}
+
+
+class Place(NamedTuple):
+    subject: int
+    frame: int
+    """In MR, a phase."""
 
 
 def checked_name(name: str) -> str:

@@ -22,6 +22,7 @@ from echoapp.storage.inputs import Inputs, digest_of
 from echoapp.storage.records import to_json
 
 _AMONG = "(?1 IS NULL OR {} IN (SELECT value FROM json_each(?1)))"
+_NO_NOTES = StudyNotes()
 _JSON_COLUMNS = {"header", "beats", "calipers", "notes"}
 
 
@@ -111,7 +112,7 @@ def signed_case(views: Collection[int], loops: Sequence[LoopEntry]) -> str:
 
 def notes_of(loops: Sequence[LoopEntry]) -> StudyNotes:
     """A study's notes are kept with each of its loops, so that they follow the images. A later import has none yet."""
-    return next((loop.notes for loop in loops if loop.notes != StudyNotes()), StudyNotes())
+    return next((loop.notes for loop in loops if loop.notes != _NO_NOTES), _NO_NOTES)
 
 
 def loop_change(loop: int, **values: object) -> RowChange:

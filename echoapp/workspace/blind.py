@@ -3,8 +3,7 @@
 from echoapp.clinical.result import Modality
 from echoapp.errors import InputError
 from echoapp.services.cohort.readers import ReaderProgress, progress_of
-from echoapp.services.cohort.subjects import Place
-from echoapp.services.contour_sets import check_is_reader, checked_name
+from echoapp.services.contour_sets import Place, check_is_reader, checked_name
 from echoapp.storage.contour_sets import details_of_sets
 from echoapp.workspace.session import Session
 

@@ -185,7 +185,7 @@ def test_a_blind_reader_sees_and_changes_no_other_contour(reader, room, hand):
     room.commands["blind"].trigger()
     reader.confirm(reader.dialog(), "Second")
     assert not (picture.shapes or room.steps.review.isVisible() or room.viewer.timeline.track.curves)
-    assert not any(row.figure for row in room.list.rows)
+    assert not any(row.finding.figure for row in room.list.rows)
     reader.press("F")
     hand.stroke(picture, picture.to_screen(loop.outline(loop.frame)))
     reader.settled()

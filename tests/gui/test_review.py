@@ -1,5 +1,7 @@
 """The worklist, the patient, approval and the report."""
 
+from functools import partial
+
 import pypdfium2
 import pytest
 from PySide6.QtCore import Qt
@@ -8,7 +10,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QCheckBox, QLabel, QLineEdit, QPlainTextEdit, QRadioButton
 
 from echoapp.gui.echo.stage import Layout
-from echoapp.gui.worklist import Row, Worklist
+from echoapp.gui.worklist import Finding, Row, Worklist
 from echoapp.workers.jobs import Job
 from tests.workspace.conftest import InlineWorker
 
@@ -150,7 +152,7 @@ def test_comment_not_measurable_search_and_erasing(reader, room, dicom):
     reader.click(reader.dialog().ok)
     open_menu(room, 3)
     reader.choose("Close as not measurable")
-    assert (room.list.rows[3].state, room.list.rows[3].figure, room.state.selection.selected) == (
+    assert (room.list.rows[3].state, room.list.rows[3].finding.figure, room.state.selection.selected) == (
         "Not measurable",
         "",
         1,
@@ -174,10 +176,10 @@ def test_comment_not_measurable_search_and_erasing(reader, room, dicom):
 def test_orders_and_filters(qtbot, box, choice, keys):
     qtbot.addWidget(worklist := Worklist(print, print))
     rows = [
-        Row(key="a", name="", confidence=0.1, not_measurable=True),
-        Row(key="b", name="", confidence=0.9, date="2021-01-01"),
-        Row(key="c", name="", confidence=0.4, date="2020-12-31"),
-        Row(key="d", name="", confidence=0.2, approved=True),
+        Row(key="a", name="", find=partial(Finding, confidence=0.1), not_measurable=True),
+        Row(key="b", name="", find=partial(Finding, confidence=0.9), date="2021-01-01"),
+        Row(key="c", name="", find=partial(Finding, confidence=0.4), date="2020-12-31"),
+        Row(key="d", name="", find=partial(Finding, confidence=0.2), approved=True),
         Row(key="e", name=""),
     ]
     getattr(worklist, box).setCurrentText(choice)

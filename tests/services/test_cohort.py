@@ -18,7 +18,7 @@ from echoapp.formats import volumes
 from echoapp.formats.echo import read_cine
 from echoapp.formats.echo_masks import write_mask
 from echoapp.formats.mr import write_stack
-from echoapp.services.cohort.subjects import Place
+from echoapp.services.contour_sets import Place
 from echoapp.storage import echo_contour_sets, mr_contour_sets
 from echoapp.storage.database import Database
 from echoapp.storage.echo_tracings import Place as Traced

@@ -17,6 +17,7 @@ _BAND = np.linspace(-0.036, 0.036, 5)
 _NOISE_VARIANCE = 2.0
 """In grey levels squared. A patch with less texture than this matches nothing."""
 _MID_GREY = 100
+_PAIRS_AT_ONCE = 4
 
 
 class WallFlow(NamedTuple):
@@ -32,7 +33,7 @@ class WallFlow(NamedTuple):
 
 
 class Flow:
-    """Farnebäck's flow, measured both ways, for one pair of frames with each `advance`. It is kept at half size."""
+    """Farnebäck's flow, measured both ways, for a few pairs of frames with each `advance`. It is kept at half size."""
 
     def __init__(self, scans: np.ndarray) -> None:
         self._scans = scans
@@ -49,12 +50,9 @@ class Flow:
 
     def advance(self) -> None:
         done = len(self._fields)
-        one, other = (self._prepared(scan) for scan in self._scans[done : done + 2])
-        with ThreadPoolExecutor(2) as both_ways:
-            forward, backward = both_ways.map(_farneback, (one, other), (other, one))
-        field = np.dstack([forward, backward, self._match(one, other, (forward - backward) / 2)])
-        halved = (field[::2, ::2] + field[1::2, ::2] + field[::2, 1::2] + field[1::2, 1::2]) / 4
-        self._fields.append(halved.astype(np.float16))
+        pictures = [self._prepared(scan) for scan in self._scans[done : done + _PAIRS_AT_ONCE + 1]]
+        with ThreadPoolExecutor(_PAIRS_AT_ONCE) as threads:
+            self._fields += threads.map(self._field, pictures, pictures[1:])
 
     def along(self, track: np.ndarray, *, outwards: float = 0.0) -> WallFlow:
         """At contours `(frames, 41, 2)`, or a share of their length `outwards` from them."""
@@ -69,6 +67,11 @@ class Flow:
         match = ((starts[..., 4] + ends[..., 4]) / 2).clip(0, 1)
         stillness = _read(self._stillness, track.astype(np.float32)).mean(axis=0)
         return WallFlow(starts[..., :2], ends[..., 2:4], match, stillness)
+
+    def _field(self, one: np.ndarray, other: np.ndarray) -> np.ndarray:
+        forward, backward = _farneback(one, other), _farneback(other, one)
+        field = np.dstack([forward, backward, self._match(one, other, (forward - backward) / 2)])
+        return ((field[::2, ::2] + field[1::2, ::2] + field[::2, 1::2] + field[1::2, 1::2]) / 4).astype(np.float16)
 
     def _prepared(self, scan: np.ndarray) -> np.ndarray:
         """With less clutter, and fading out beyond the sector, whose still edge would hold the flow back."""

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Self
 
@@ -72,7 +73,7 @@ class LoadedLoop:
     def study(self) -> str | None:
         return self.cine.study and hashlib.sha256(self.cine.study.encode()).hexdigest()
 
-    @property
+    @cached_property
     def thumbnail(self) -> bytes:
         """A PNG of the sector alone, with no text. Where that is not sure, it is blurred beyond reading."""
         scan = self.scans[sample_of(self.cine, 2)[0]]

@@ -51,14 +51,11 @@ def diameters(outline: np.ndarray, apex: np.ndarray) -> np.ndarray:
     base = contours.base_of(outline)
     points, axis = (outline - base[..., None, :]) @ [1, 1j], ((apex - base) @ [1, 1j])[..., None]
     upright = points * np.conj(axis) / np.maximum(np.abs(axis), 1e-9)
-    start, end = upright, np.roll(upright, -1, axis=-1)
-    widths = []
-    for disk in range(DISKS):
-        height = np.abs(axis) * (disk + 0.5) / DISKS
-        crossing = (start.real <= height).astype(int) - (end.real <= height)
-        share = (height - start.real) / np.where(crossing, end.real - start.real, 1)
-        widths.append(np.abs((crossing * (start.imag + share * (end.imag - start.imag))).sum(axis=-1)))
-    return np.stack(widths, axis=-1)
+    start, end = upright[..., None, :], np.roll(upright, -1, axis=-1)[..., None, :]
+    heights = (np.abs(axis) * (np.arange(DISKS) + 0.5) / DISKS)[..., None]
+    crossing = (start.real <= heights).astype(np.int8) - (end.real <= heights)
+    slope = (end.imag - start.imag) / np.where(end.real == start.real, 1, end.real - start.real)
+    return np.abs((crossing * (start.imag + (heights - start.real) * slope)).sum(axis=-1))
 
 
 def disk_volume(contour: np.ndarray, other_view: np.ndarray | None = None) -> np.ndarray:

@@ -15,7 +15,7 @@ from echoapp.gui.theme import sized
 from echoapp.gui.widgets import button, column, configured, label, row, say
 from echoapp.services.cohort import evidence
 from echoapp.services.cohort.records import Comparison
-from echoapp.services.cohort.subjects import Place
+from echoapp.services.contour_sets import Place
 from echoapp.workspace.cohort import Cohort
 
 _CHARTS = ("bland_altman", "identity", "confidence_against_error", "calibration")

@@ -9,7 +9,8 @@ from echoapp.gui.cohort.tables import KEY, add_row, table
 from echoapp.gui.inspector.page import Page, grid
 from echoapp.gui.widgets import column, label, say
 from echoapp.services.cohort.history import LearningHistory
-from echoapp.services.cohort.subjects import Place, set_name
+from echoapp.services.cohort.subjects import set_name
+from echoapp.services.contour_sets import Place
 from echoapp.workspace.cohort import Cohort
 
 _TIPS = {

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from echoapp.clinical.result import Modality
 from echoapp.gui.cohort.window import CohortWindow
-from echoapp.services.cohort.subjects import Place
+from echoapp.services.contour_sets import Place
 from echoapp.workspace.cohort import Cohort
 
 if TYPE_CHECKING:

@@ -19,7 +19,7 @@ from echoapp.gui.inspector.page import tabs_of
 from echoapp.gui.widgets import ElidedLabel, JobBar, button, column, label, restyle, row, say
 from echoapp.services.cohort.history import LearningHistory
 from echoapp.services.cohort.records import Comparison
-from echoapp.services.cohort.subjects import Place
+from echoapp.services.contour_sets import Place
 from echoapp.workspace.cohort import Cohort
 from echoapp.workspace.session import Message
 

@@ -12,7 +12,7 @@ from echoapp.gui.dialogs import ask, ask_for_text, ask_to_sign
 from echoapp.gui.echo.stage import Layout
 from echoapp.gui.echo.view_commands import view_commands
 from echoapp.gui.keys import command
-from echoapp.services.cohort.subjects import Place
+from echoapp.services.contour_sets import Place
 from echoapp.workspace.echo.editing import Phase
 from echoapp.workspace.echo.open_loop import OpenLoop
 

@@ -162,9 +162,8 @@ def track(opened: OpenLoop, gamma: float, *, strain: bool) -> Track:
     shown = replace(shown, caliper_frames=[caliper.frame for caliper in opened.entry.calipers])
     if not opened.proposals or shown_view(opened) is View.OTHER:
         return shown
-    confidence = [
-        1.0 if frame in traced else float(np.nan_to_num(opened.proposals.confidence[frame])) for frame in frames
-    ]
+    proposed = np.nan_to_num(opened.proposals.confidence).tolist()
+    confidence = [1.0 if frame in traced else proposed[frame] for frame in frames]
     states = ["traced" if at in traced else "doubtful" if confidence[at] < gamma else "proposed" for at in frames]
     return replace(shown, confidence=confidence, states=states)
 

@@ -9,7 +9,7 @@ from echoapp.gui.echo.viewer import view_choice
 from echoapp.gui.open_study import NamedStudy
 from echoapp.gui.study_menu import ask_to_erase, notes_items
 from echoapp.gui.widgets import MenuItems, counted
-from echoapp.gui.worklist import Row, Worklist
+from echoapp.gui.worklist import Finding, Row, Worklist
 from echoapp.services.echo.studies import EchoStudy, view_of
 from echoapp.services.states import State
 from echoapp.storage.echo_loops import LoopEntry
@@ -78,27 +78,32 @@ class StudyList(Worklist):
 
 
 def _study_row(study: EchoStudy, is_open: bool, blind: bool) -> Row:
-    result, examination, lead = None if blind else study.result, study.examination, study.views[0]
+    examination, lead, state = study.examination, study.views[0], study.state
     views = "" if blind else " ".join(_view_label(view) for view in study.views if view_of(view))
-    ef = result and result.ef_percent
     others = [entry for entry in study.loops if entry not in study.views]
     loops = (*study.views, *others) if is_open and len(study.loops) > 1 else ()
     return Row(
         key=lead.id,
         name=examination.patient_name or examination.patient_id or study.name,
         detail=" · ".join(filter(None, (examination.date, examination.stage, views))),
-        state=study.state.capitalize(),
-        figure=f"EF {ef:.0f} %" if ef else "no EF" if result and not study.notes.not_measurable else "",
+        state=state.capitalize(),
+        find=Finding if blind else partial(_study_finding, study),
         thumbnail=lead.thumbnail,
         patient_id=examination.patient_id,
         date=examination.date,
         comment="" if blind else study.notes.comment,
-        confidence=result.confidence if result and ef else None,
-        approved=study.state is State.APPROVED,
-        not_measurable=study.state is State.NOT_MEASURABLE,
-        warned=bool(result and result.warnings),
+        approved=state is State.APPROVED,
+        not_measurable=state is State.NOT_MEASURABLE,
         children=tuple(_loop_row(study, entry, blind) for entry in loops),
     )
+
+
+def _study_finding(study: EchoStudy) -> Finding:
+    if not (result := study.result):
+        return Finding()
+    if ef := result.ef_percent:
+        return Finding(figure=f"EF {ef:.0f} %", confidence=result.confidence, warned=bool(result.warnings))
+    return Finding(figure="" if study.notes.not_measurable else "no EF", warned=bool(result.warnings))
 
 
 def _loop_row(study: EchoStudy, entry: LoopEntry, blind: bool) -> Row:
@@ -109,7 +114,7 @@ def _loop_row(study: EchoStudy, entry: LoopEntry, blind: bool) -> Row:
         name=entry.name if blind else _view_label(entry),
         detail="" if blind else entry.name,
         state=counted(entry.header.frames, "frame"),
-        figure=f"EF {ef:.0f} %" if ef else "",
+        find=partial(Finding, figure=f"EF {ef:.0f} %" if ef else ""),
         badge="✓" if entry in study.views and not blind else "",
         thumbnail=entry.thumbnail,
     )

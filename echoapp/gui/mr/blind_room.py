@@ -21,7 +21,7 @@ from echoapp.gui.player import Player
 from echoapp.gui.theme import sized
 from echoapp.gui.widgets import ElidedLabel, action_button, column, configured, holding, label, row
 from echoapp.mr.structures import TITLES
-from echoapp.services.cohort.subjects import Place
+from echoapp.services.contour_sets import Place
 from echoapp.services.mr.pictures import SeriesView
 from echoapp.workspace.mr.open_study import OpenStudy
 from echoapp.workspace.mr.state import MrState

@@ -8,7 +8,7 @@ from echoapp.gui.dialogs import ask_to_withdraw
 from echoapp.gui.open_study import NamedStudy
 from echoapp.gui.study_menu import ask_to_erase, notes_items
 from echoapp.gui.widgets import MenuItems
-from echoapp.gui.worklist import Row, Worklist
+from echoapp.gui.worklist import Finding, Row, Worklist
 from echoapp.services.mr.studies import MrStudy
 from echoapp.services.states import State
 from echoapp.workspace.mr.state import MrState
@@ -58,8 +58,7 @@ class StudyList(Worklist):
 
 
 def _row(study: MrStudy, is_set_aside: bool) -> Row:
-    result, examination = study.result, study.examination
-    ef = result and result.ef_percent
+    examination = study.examination
     return Row(
         key=study.id,
         name=study.name,
@@ -67,15 +66,23 @@ def _row(study: MrStudy, is_set_aside: bool) -> Row:
         state="Cannot be read"
         if is_set_aside
         else "No heart found"
-        if study.failure and not result
+        if study.failure and not study.result
         else study.state.capitalize(),
-        figure=f"EF {ef:.0f} %" if ef else "",
+        find=partial(_finding, study, is_set_aside),
         thumbnail=study.stored.thumbnail,
         patient_id=examination.patient_id,
         date=examination.date,
         comment=study.stored.notes.comment,
-        confidence=result.confidence if result else None,
         approved=study.state is State.APPROVED,
         not_measurable=study.state is State.NOT_MEASURABLE,
+    )
+
+
+def _finding(study: MrStudy, is_set_aside: bool) -> Finding:
+    result = study.result
+    ef = result and result.ef_percent
+    return Finding(
+        figure=f"EF {ef:.0f} %" if ef else "",
+        confidence=result.confidence if result else None,
         warned=is_set_aside or bool(study.failure) or bool(result and result.warnings),
     )

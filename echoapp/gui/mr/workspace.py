@@ -5,7 +5,7 @@ from functools import cached_property, partial
 from typing import TYPE_CHECKING
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPoint, QSignalBlocker
+from PySide6.QtCore import QEvent, QPoint, QSignalBlocker, QTimer
 from PySide6.QtWidgets import QApplication, QWidget
 
 from echoapp.formats.survey import MrSource
@@ -41,6 +41,7 @@ if TYPE_CHECKING:
     from echoapp.gui.mr.function_strip import FunctionStrip
 
 _ASSUMED_BEAT_MS = 1000
+_STRIP_AFTER_MS = 300
 _TOOLS = {**USUAL_TOOLS, "threshold": ThresholdBrush, "valves": ValveDrag}
 _BUTTONS = ("points", "pencil", "brush", "move", "threshold", "valves", "|", "caliper", "area")
 _EDITS = ("new_outline", "delete_outline", "clear")
@@ -77,13 +78,15 @@ class MrWorkspace(QWidget):
         self.stage.menu_wanted.connect(self._show_menu)
         self.toolbox.changed.connect(self._follow_tool)
         self.state.selection.restore()
+        QTimer.singleShot(_STRIP_AFTER_MS, self, lambda: self.strip)
 
     @cached_property
     def strip(self) -> "FunctionStrip":
-        """Made when it is first shown, since its plots take a moment to load."""
+        """Its plots take a moment to load, so it is made after the tab is shown, while a study is chosen or read."""
         from echoapp.gui.mr.function_strip import FunctionStrip
 
         self._middle.insertWidget(2, strip := FunctionStrip(self.state.selection, self.go_to))
+        strip.hide()
         strip.currentChanged.connect(lambda _: self.session.changed())
         return strip
 

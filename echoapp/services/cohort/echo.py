@@ -18,8 +18,7 @@ from echoapp.formats.label_map import CAVITY_ONLY, LabelMap
 from echoapp.progress import Progress
 from echoapp.services.cohort import side
 from echoapp.services.cohort.records import ContourPair
-from echoapp.services.cohort.subjects import Place
-from echoapp.services.contour_sets import TRACINGS, changed_settings
+from echoapp.services.contour_sets import TRACINGS, Place, changed_settings
 from echoapp.services.echo import importing, research_tables
 from echoapp.services.echo.contour_sets import cavities_of, run_of
 from echoapp.services.echo.contoured import ContouredLoop

@@ -9,7 +9,8 @@ import numpy as np
 from echoapp import palette
 from echoapp.clinical.result import Modality
 from echoapp.formats.charts import Chart, Series, points
-from echoapp.services.cohort.subjects import Place, subjects_of
+from echoapp.services.cohort.subjects import subjects_of
+from echoapp.services.contour_sets import Place
 from echoapp.storage.database import Database
 from echoapp.storage.learning_rounds import RoundRecord, rounds_of
 from echoapp.storage.models import ModelEntry, ModelStore

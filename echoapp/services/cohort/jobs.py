@@ -17,8 +17,8 @@ from echoapp.services.cohort.echo import EchoSide
 from echoapp.services.cohort.mr import MrSide
 from echoapp.services.cohort.records import Comparison, NewSets
 from echoapp.services.cohort.side import Settings, Side
-from echoapp.services.cohort.subjects import Place, Source, Subject, source_named, subjects_of
-from echoapp.services.contour_sets import check_is_reader, checked_name, reader_details
+from echoapp.services.cohort.subjects import Source, Subject, source_named, subjects_of
+from echoapp.services.contour_sets import Place, check_is_reader, checked_name, reader_details
 from echoapp.storage.contour_sets import details_of_sets
 from echoapp.storage.database import Database
 from echoapp.storage.models import ModelFacts, ModelStore

@@ -20,8 +20,7 @@ from echoapp.mr.fitting.fit import FitSettings
 from echoapp.progress import Progress
 from echoapp.services.cohort import side
 from echoapp.services.cohort.records import ContourPair
-from echoapp.services.cohort.subjects import Place
-from echoapp.services.contour_sets import changed_settings
+from echoapp.services.contour_sets import Place, changed_settings
 from echoapp.services.mr import contour_sets, fit_job, importing
 from echoapp.services.mr.fitting import FitRequest
 from echoapp.services.mr.images import Known, LoadedStudy

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from echoapp.clinical.result import Modality
-from echoapp.services.cohort.subjects import Place
+from echoapp.services.contour_sets import Place
 from echoapp.storage.contour_sets import details_of_sets
 from echoapp.storage.database import Database
 

@@ -9,7 +9,7 @@ import numpy as np
 from echoapp.clinical.agreement import BlandAltman, Estimate
 from echoapp.clinical.result import Modality
 from echoapp.echo.measuring.volumes import Disks
-from echoapp.services.cohort.subjects import Place
+from echoapp.services.contour_sets import Place
 from echoapp.storage.changes import RowChange
 
 

@@ -4,7 +4,6 @@ import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from echoapp.clinical.identity import patient_key
 from echoapp.clinical.result import Modality
@@ -26,12 +25,6 @@ from echoapp.storage.mr_studies import MrStudyStore
 IN_USE = "model"
 """Stands for the name of the model in use."""
 _PHASE_WORD = re.compile(r"[-_. ](ed|es|frame\d+)$", re.IGNORECASE)
-
-
-class Place(NamedTuple):
-    subject: int
-    frame: int
-    """In MR, a phase."""
 
 
 @dataclass(frozen=True, kw_only=True)

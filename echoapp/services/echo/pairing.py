@@ -64,10 +64,10 @@ class Provenance:
     @cached_property
     def study_key(self) -> tuple | None:
         """The same for all loops of one examination and stress stage. `None` for a loop that stands alone."""
-        examination, name = self.examination, name_of(self.path)
+        examination = self.examination
         if self.study:
             return self.study, examination.patient_id, examination.patient_name, examination.stage
-        if not self.has_header and self.stage_known and view_in_name(name):
+        if not self.has_header and self.stage_known and view_in_name(name := name_of(self.path)):
             return self.path.parent, without_view(name)
         return None
 

@@ -33,6 +33,13 @@ class LoopFile:
         stamp = stamp_of(path)  # before the pixels, so that a change during the read is noticed later
         return cls(LoadedLoop.read(path), stamp)
 
+    @classmethod
+    def to_be_added(cls, path: Path) -> Self:
+        """With all that a project keeps of its pictures worked out, so that storing it does not pause the window."""
+        file = cls.read(path)
+        _ = file.fingerprint, file.loop.thumbnail
+        return file
+
     @cached_property
     def path(self) -> Path:
         return self.loop.path.resolve()

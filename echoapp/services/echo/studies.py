@@ -139,6 +139,8 @@ class EchoStudy:
     @cached_property
     def views(self) -> tuple[LoopEntry, ...]:
         """Four-, two- and three-chamber, as far as it has them: as approved, as a person chose, or else the best."""
+        if len(self.loops) == 1:
+            return self.loops
         if self.approval:
             by_id = {loop.id: loop for loop in self.loops}
             return tuple(by_id[key] for key in self.approval.subjects)

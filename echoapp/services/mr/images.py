@@ -23,6 +23,8 @@ from echoapp.storage.inputs import digest_of
 from echoapp.storage.migrations import format_2_mr_images
 from echoapp.storage.mr_studies import Header, MrStudyStore, Plane, StoredStudy
 
+_THUMBNAIL_PHASES = 3
+"""Steady text stands out in so many."""
 _THUMBNAIL_PX = 80
 UNNAMED = ResultWarning("series_left_out", "Some images are missing or were left out. The project itself says which.")
 
@@ -176,8 +178,9 @@ def _plane(stack: Stack, plane: int) -> Plane:
 
 def _thumbnail(stack: Stack) -> bytes:
     """Blank where text may remain."""
+    phases = stack.pixels[:: -(-len(stack.pixels) // _THUMBNAIL_PHASES), stack.shape[0] // 2]
     try:
-        picture = without_text(stack.pixels[:, stack.shape[0] // 2])[0].astype(np.float32)
+        picture = without_text(phases)[0].astype(np.float32)
     except InputError:
         picture = np.zeros((2, 2), np.float32)
     small = cv2.resize(picture, (_THUMBNAIL_PX, _THUMBNAIL_PX), interpolation=cv2.INTER_AREA)

@@ -9,8 +9,7 @@ import numpy as np
 
 from echoapp.errors import InputError
 from echoapp.formats.echo_masks import FrameLabels, read_labels
-from echoapp.services.cohort.subjects import Place
-from echoapp.services.contour_sets import PROPOSALS, TRACINGS, check_is_reader, checked_name, reader_details
+from echoapp.services.contour_sets import PROPOSALS, TRACINGS, Place, check_is_reader, checked_name, reader_details
 from echoapp.services.echo.contour_sets import cavities_of, run_of
 from echoapp.services.echo.tracing import checked_contour
 from echoapp.storage.echo_contour_sets import ContourSet, contour_set_change, contour_sets_of

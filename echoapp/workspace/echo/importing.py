@@ -116,8 +116,8 @@ class EchoImport:
 
 def _read(path: Path, labels: LabelMap) -> _Read:
     if not folders.is_labels(path) or not path.exists():
-        return _Read(LoopFile.read(path), mask=folders.labels_of(path))
+        return _Read(LoopFile.to_be_added(path), mask=folders.labels_of(path))
     if not (image := folders.image_of(path)):
         raise InputError(f"{path}: there is no image beside this mask. Open the image, then use File > Import mask.")
-    read = _Read(LoopFile.read(image), mask=path)
+    read = _Read(LoopFile.to_be_added(image), mask=path)
     return replace(read, labelled=read_labels(path, read.file.loop.cine, labels))

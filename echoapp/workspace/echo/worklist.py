@@ -37,9 +37,9 @@ class EchoWorklist:
     def earlier_studies(self, study: EchoStudy) -> list[EchoStudy]:
         """The patient's other studies up to this one's date, oldest first."""
         own, date = study.provenance, study.examination.date
-        others = (one for one in self.studies if one is not study and one.examination.date <= date)
-        same = (one for one in others if own.has_header and one.provenance.is_of_patient(own))
-        return sorted(same, key=lambda one: one.examination.date)
+        same = (one for one in self.studies if own.has_header and one.provenance.is_of_patient(own))
+        earlier = (one for one in same if one is not study and one.examination.date <= date)
+        return sorted(earlier, key=lambda one: one.examination.date)
 
     def second_views(self, loop: int) -> list[LoopEntry]:
         """The loops that may be paired with this one."""

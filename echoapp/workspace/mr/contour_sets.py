@@ -7,8 +7,7 @@ import numpy as np
 from echoapp.errors import InputError
 from echoapp.geometry.surface import segments_of
 from echoapp.mr.structures import TITLES
-from echoapp.services.cohort.subjects import Place
-from echoapp.services.contour_sets import check_is_reader, checked_name, reader_details
+from echoapp.services.contour_sets import Place, check_is_reader, checked_name, reader_details
 from echoapp.services.mr.contour_sets import main_stack, set_of
 from echoapp.storage.contour_sets import removal
 from echoapp.storage.mr_contour_sets import MrContourSet, contour_set_change, contour_sets_of
