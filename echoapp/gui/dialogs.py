@@ -1,5 +1,6 @@
 """The dialogs that both workspaces share: approving, asking for a value and showing a text."""
 
+import html
 from collections.abc import Callable
 from pathlib import Path
 
@@ -74,13 +75,14 @@ class FolderField(QWidget):
         self.setLayout(row(self.text, choose))
 
     def path(self, *, existing: bool = True) -> Path:
-        if not self.text.text().strip() or (existing and not Path(self.text.text()).is_dir()):
+        path = Path(self.text.text()).expanduser()
+        if not self.text.text().strip() or (existing and not path.is_dir()):
             raise InputError(f"{self._purpose}.")
-        return Path(self.text.text()).expanduser()
+        return path
 
 
 def ask(parent: QWidget, title: str, question: str, verb: str, then: Callable[[str], object], start: str = "") -> None:
-    answer = configured(QLineEdit(start), toolTip=question)
+    answer = configured(QLineEdit(start), toolTip=f"<p>{html.escape(question)}</p>")
     answer.selectAll()
     Dialog(parent, title, verb, column(label(question), answer), lambda: then(answer.text()))
     answer.setFocus()
@@ -150,7 +152,7 @@ def confirm(parent: QWidget, title: str, text: str, verb: str, act: Callable[[],
 
 def ask_for_text(parent: QWidget, title: str, question: str, start: str, then: Callable[[str], object]) -> None:
     """Of several lines."""
-    answer = configured(QPlainTextEdit(start, tabChangesFocus=True), toolTip=question)
+    answer = configured(QPlainTextEdit(start, tabChangesFocus=True), toolTip=f"<p>{html.escape(question)}</p>")
     Dialog(parent, title, "Save", column(label(question), answer), lambda: then(answer.toPlainText().strip()))
     answer.setFocus()
     answer.moveCursor(QTextCursor.MoveOperation.End)

@@ -1,4 +1,4 @@
-"""Plots in the window's style, and saving them."""
+"""Plots in the window's style."""
 
 import pyqtgraph
 from PySide6.QtCore import Qt

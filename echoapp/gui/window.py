@@ -138,6 +138,7 @@ class Window(QMainWindow):
     def remember(self) -> None:
         """Store what is on screen, for `resume`."""
         self.session.database.set_setting("tab", self.tabs.currentIndex())
+        self.echo.state.selection.remember()
 
     def open(self, paths: Sequence[Path]) -> None:
         """Open a project, or add images, folders and archives to this one."""

@@ -136,6 +136,13 @@ def _mode_commands(window: "Window") -> dict[str, Command]:
         else:
             request("present")
 
+    def demo() -> None:
+        if mode.demo and mode.presenting:
+            warning = column(label("Your own project opens, and patients' names may show."))
+            Dialog(window, "Leave the demo", "Leave", warning, partial(request, "demo"))
+        else:
+            request("demo")
+
     table = {
         "theme": Command("View", "Light or dark", "Ctrl+L", "Pictures and plots stay dark", partial(request, "theme")),
         "present": Command(
@@ -158,7 +165,7 @@ def _mode_commands(window: "Window") -> dict[str, Command]:
             "Leave the demo" if mode.demo else "Take the tour",
             "",
             "A few minutes on simulated hearts",
-            partial(request, "demo"),
+            demo,
             lambda: window.may_leave,
         ),
         "about": Command("Help", "About", "", "The version, and what it is built with", partial(show_about, window)),

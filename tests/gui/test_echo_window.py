@@ -178,6 +178,24 @@ def test_zoom_pan_brightness_and_enlarging(reader, room, hand):
     assert (room.viewer.main.picture.scene.loop, room.viewer.main.picture.scene.frame) == (shown.loop, shown.frame)
 
 
+def test_a_frame_that_is_not_in_sight_cannot_be_accepted(reader, room):
+    for _ in range(3):
+        reader.press("Right")
+    assert room.commands["accept"].isEnabled()
+    reader.press("V")
+    reader.press("K", control=True)
+    assert not reader.settled().tracings
+
+
+def test_presenting_starts_at_the_frame_on_screen(reader, room):
+    room.select(max(room.state.worklist.loops))
+    reader.press("Right")
+    own, shown = reader.window, reader.settled()
+    reader.press("F5")
+    reader.wait(lambda: reader.window is not own)
+    assert (reader.settled().id, reader.settled().frame) == (shown.id, shown.frame)
+
+
 def test_a_blind_reader_sees_and_changes_no_other_contour(reader, room, hand):
     reader.press("K", control=True)
     loop, picture = reader.settled(), room.viewer.main.picture
@@ -186,6 +204,7 @@ def test_a_blind_reader_sees_and_changes_no_other_contour(reader, room, hand):
     reader.confirm(reader.dialog(), "Second")
     assert not (picture.shapes or room.steps.review.isVisible() or room.viewer.timeline.track.curves)
     assert not any(row.finding.figure for row in room.list.rows)
+    assert not reader.window.commands["report"].isEnabled()
     reader.press("F")
     hand.stroke(picture, picture.to_screen(loop.outline(loop.frame)))
     reader.settled()

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtWidgets import QStackedWidget, QWidget
 
+from echoapp.clinical.result import Modality
 from echoapp.gui.demo.real_figures import REAL_FIGURES
 from echoapp.gui.demo.slides import FiguresSlide, ReportSlide, StrainSlide
 from echoapp.gui.demo.wall import Wall
@@ -42,9 +43,9 @@ class Stage(QStackedWidget):
         self._window.workspace.pause()
         self._arrange()
 
-    def show_workspace(self, tab: int) -> None:
+    def show_workspace(self, modality: Modality) -> None:
         self._slide = None
-        self._window.tabs.setCurrentIndex(tab)
+        self._window.show_modality(modality)
         self._arrange()
 
     def toggle_panels(self) -> None:

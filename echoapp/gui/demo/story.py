@@ -28,7 +28,6 @@ Wait = float | Callable[[], object]
 Script = Iterator[Wait]
 FEW_MODES, MANY_MODES = 2, 250
 _JOBS = "echoapp.services.demo_jobs"
-_ECHO_TAB, _MR_TAB = 0, 1
 _INTERRUPTED = "This step was interrupted. Start again to go on."
 
 
@@ -236,7 +235,7 @@ class Story:
         if not study.main:
             room.state.fitting.fit(study, whole=True)
         yield lambda: not self._session.reading and not self._session.busy
-        self.stage.show_workspace(_MR_TAB)
+        self.stage.show_workspace("mr")
         room.show_layout(MrLayout.SPACE)
         room.stage.space.with_planes.setChecked(False)
         room.pause()
@@ -275,7 +274,7 @@ class Story:
         yield lambda: not self._session.reading
         if not (opened := self._echo.selection.current) or opened.id != loop:
             raise InputError(_INTERRUPTED)
-        self.stage.show_workspace(_ECHO_TAB)
+        self.stage.show_workspace("echo")
         self._room.show_layout(layout)
         return opened
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 from PySide6.QtCore import QEvent, QObject, Qt
-from PySide6.QtWidgets import QFrame
+from PySide6.QtWidgets import QApplication, QFrame
 
 from echoapp.errors import InputError
 from echoapp.gui.actions import Command, Commands
@@ -115,6 +115,8 @@ class Tour(QFrame):
 
     def _poll(self) -> None:
         now = time.monotonic()
+        if QApplication.mouseButtons() and not self.underMouse():  # the 3D scene's events do not pass the filter
+            self._touched = now
         self._fit_type()
         self.panels.setChecked(self.story.stage.panels)
         self.auto.setChecked(self._unattended)

@@ -46,10 +46,16 @@ class Toolbox(QObject):
 
     @property
     def pane(self) -> "DrawingPane | None":
-        """The one that commands go to: where a gesture is under way, else under the pointer, else last clicked."""
+        """The one that commands go to: where a gesture is under way, else under the pointer, else last clicked.
+
+        Of several that are none of these, none is guessed.
+        """
+
+        def claims(pane: "DrawingPane") -> tuple[bool, ...]:
+            return pane.gesture.begun, pane.underMouse(), pane is self._pane
+
         shown = [pane for pane in self._panes if pane.isVisible()]
-        ranked = sorted(shown, key=lambda pane: (pane.gesture.begun, pane.underMouse(), pane is self._pane))
-        return ranked[-1] if ranked else None
+        return max((pane for pane in shown if len(shown) == 1 or any(claims(pane))), key=claims, default=None)
 
     @property
     def drawing(self) -> bool:
@@ -57,10 +63,6 @@ class Toolbox(QObject):
 
     def add_pane(self, pane: "DrawingPane") -> None:
         self._panes.append(pane)
-
-    def remove_pane(self, pane: "DrawingPane") -> None:
-        """Before it is deleted."""
-        self._panes.remove(pane)
 
     def set_pane(self, pane: "DrawingPane") -> None:
         """Going to another pane drops what was begun in the rest."""

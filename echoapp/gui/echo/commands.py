@@ -48,13 +48,17 @@ class _EchoCommands:
     def _drawing(self) -> dict[str, Command]:
         room, pen, current = self._room, self._room.pen, self._on_loop
 
+        def editable_here(opened: OpenLoop) -> bool:
+            return self._editable() and room.viewer.shows_current_frame(opened)
+
         def is_proposed(opened: OpenLoop) -> bool:
             structure, frame = pen.place(opened)
-            return self._unblinded() and not pen.is_traced(opened) and opened.proposal(frame, structure) is not None
+            return not room.blind and not pen.is_traced(opened) and opened.proposal(frame, structure) is not None
 
         def cancel() -> None:
             if not room.toolbox.cancel():
                 self._selection.show_beside(None)
+            self._session.changed()
 
         accept = current(lambda opened: self._editing.accept(opened.id, pen.place(opened)))
         import_mask = current(
@@ -63,9 +67,11 @@ class _EchoCommands:
         return {
             **room.toolbox.commands(self._editable, shown=lambda: self._selection.current),
             "three_clicks": command("three_clicks", pen.ask_landmarks, self._editable),
-            "copy_outline": command("copy_outline", current(pen.copy_from_last_frame), self._editable),
-            "accept": command("accept", accept, current(is_proposed)),
-            "clear": command("clear", current(pen.clear), current(lambda one: self._editable() and pen.is_traced(one))),
+            "copy_outline": command("copy_outline", current(pen.copy_from_last_frame), current(editable_here)),
+            "accept": command("accept", accept, current(lambda one: editable_here(one) and is_proposed(one))),
+            "clear": command(
+                "clear", current(pen.clear), current(lambda one: editable_here(one) and pen.is_traced(one))
+            ),
             "cancel": command("cancel", cancel),
             **{str(structure): self._choosing(structure) for structure in ECHO_STRUCTURES},
             **{f"show_{structure}": self._showing(structure) for structure in ECHO_STRUCTURES[1:]},

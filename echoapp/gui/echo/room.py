@@ -82,7 +82,7 @@ class EchoRoom(QWidget):
 
     @property
     def open_study(self) -> NamedStudy | None:
-        return named(study) if (study := self.state.selection.study) else None
+        return named(study) if (study := self.state.selection.study) and not self.blind else None
 
     @property
     def blind(self) -> bool:
@@ -101,7 +101,6 @@ class EchoRoom(QWidget):
         """Half-typed details go to the patient whom they were typed for."""
         self.banner.finish_typing()
         self.toolbox.cancel()
-        self.viewer.guide_px = None
         self.session.attempt(partial(self.state.selection.select, loop))
 
     def show_layout(self, layout: Layout) -> None:

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QStackedWidget, QWidget
@@ -42,8 +41,6 @@ class Viewer(QStackedWidget):
         self.wanted = Layout.OVERVIEW
         self._loop_kept_for: int | None = None
         self.ghost = self.whole_picture = False
-        self.guide_px: np.ndarray | None = None
-        """A contour for each frame of the open loop, which is drawn dotted for comparison."""
         self.view = combo_box("The view that this loop shows. Choose another to correct it.", self._set_view)
         self.view.setMinimumContentsLength(14)
         self.main, self.beside, self.strain = FramePane(toolbox, self.view), FramePane(toolbox), StrainPanel()
@@ -94,6 +91,12 @@ class Viewer(QStackedWidget):
     def choose(self, layout: Layout) -> None:
         """For this study and the next ones."""
         self.wanted, self._loop_kept_for = layout, None
+
+    def shows_current_frame(self, opened: OpenLoop) -> bool:
+        """The overview shows ED and ES, wherever the timeline was left."""
+        shown = (pane.picture.scene for pane in self.panes if pane.isVisible())
+        in_sight = [(scene.loop, scene.frame) for scene in shown if scene]
+        return self.shown is not Layout.OVERVIEW or (opened.id, opened.frame) in in_sight
 
     def keep_loop(self) -> None:
         """For this study alone, so that the overview does not come over a loop that is being played or drawn on."""
@@ -193,9 +196,6 @@ class Viewer(QStackedWidget):
             shapes = [] if own is None else [Shape(Structure.LV, Outline(own), palette.TRACED)]
             return replace(scenes.bare_scene(opened, opened.frame), shapes=shapes, state=self._sets.status)
         scene = self._scene(opened, opened.frame, _LOOP_MARGIN)
-        if self.guide_px is not None:
-            guide = Shape("guide", Outline(self.guide_px[opened.frame]), palette.TEXT, editable=False, dotted=True)
-            scene = replace(scene, shapes=[guide, *scene.shapes])
         return scenes.with_segments(scene, opened) if self.shown is Layout.STRAIN else scene
 
     def _preview(self) -> Scene | None:

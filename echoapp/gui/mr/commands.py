@@ -40,10 +40,11 @@ def _drawing(room: "MrWorkspace") -> dict[str, Command]:
 
     def in_pane(act: Callable[[Scene], object]) -> Callable[[], None]:
         def run() -> None:
-            if scene := room.scene_in_hand():
-                if scene.refusal:
-                    raise InputError(scene.refusal)
-                act(scene)
+            if not (scene := room.scene_in_hand()):
+                raise InputError("Click the slice that you mean, then try again.")
+            if scene.refusal:
+                raise InputError(scene.refusal)
+            act(scene)
 
         return run
 
@@ -57,10 +58,6 @@ def _drawing(room: "MrWorkspace") -> dict[str, Command]:
         room.stage.hidden.discard(name)
         toolbox.cancel()
         toolbox.choose_structure(name)
-
-    def cancel() -> None:
-        if not toolbox.cancel():
-            room.state.fitting.cancel()
 
     def delete(scene: Scene) -> None:
         editing.delete(scene.study, scene.phase, scene.place(str(toolbox.structure)))
@@ -77,7 +74,7 @@ def _drawing(room: "MrWorkspace") -> dict[str, Command]:
         "clear": command(
             "clear", in_pane(lambda one: editing.clear(one.study, one.phase, *one.place("")[:2])), editable
         ),
-        "cancel": command("cancel", cancel),
+        "cancel": command("cancel", toolbox.cancel),
         "hide": command("hide", toolbox.toggle_hidden, lambda: room.state.study, checked=lambda: toolbox.hidden),
     }
 

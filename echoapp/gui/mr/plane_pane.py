@@ -121,6 +121,10 @@ class PlanePane(DrawingPane):
         super().start_outline()
         self._replaces_all = True
 
+    def remove_point(self) -> bool:
+        self._replaces_all = self._replaces_all and isinstance(self.gesture, NewOutline)
+        return super().remove_point()
+
     def _draw(self, name: str, outline: Outline) -> None:
         """A structure may cut a plane in several rings. The one that was held is replaced, or by a new outline, all."""
         if scene := self.scene:

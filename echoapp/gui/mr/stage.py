@@ -94,6 +94,8 @@ class Stage(QStackedWidget):
 
     def show_layout(self, layout: Layout) -> None:
         self._toolbox.cancel()
+        if not layout.is_grid:
+            self._toolbox.set_pane(self.large)
         self.shown, self.follows_phase = layout, False
         self._last_grid = layout if layout.is_grid else self._last_grid
         if layout is Layout.SPACE or "space" in vars(self):

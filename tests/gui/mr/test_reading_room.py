@@ -67,6 +67,15 @@ def test_a_structure_is_deleted_and_painted_anew_with_the_threshold_brush(reader
     assert ml(painted, structure=Structure.RV) == pytest.approx(ml(before, structure=Structure.RV), abs=1)
 
 
+def test_a_command_goes_to_the_enlarged_slice_and_to_none_that_was_not_chosen(reader):
+    reader.hand.click(reader.room.list.view, (20, 300))
+    assert reader.room.scene_in_hand() is None
+    reader.room.stage.enlarge(reader.pane("ED · 4").scene.plane, 0)
+    reader.settled()
+    reader.press("Ctrl+Shift+Del")
+    assert list(reader.study.shown(0).drawn) == [Place(0, 8, "lv")]
+
+
 def test_the_tricuspid_plane_is_dragged_on_a_long_axis(reader):
     before = reader.press("T")
     after = reader.stroke(reader.pane("ED · four"), (-55, 0, 0), (-55, 0, 8))
