@@ -8,7 +8,7 @@ from echoapp.formats import mr as mr_files
 from echoapp.geometry.crossing import crossing_faces
 from echoapp.geometry.stack import Stack
 from echoapp.mr.fitting import locator
-from echoapp.mr.fitting.evidence import with_septum
+from echoapp.mr.fitting.evidence import layers, with_septum, without_oversights
 from echoapp.mr.fitting.fit import FitSettings
 from echoapp.mr.fitting.fitter import Fitter
 from echoapp.mr.fitting.inspection import vertex_profiles
@@ -237,3 +237,13 @@ def test_a_heart_whose_rv_is_not_seen_is_still_found_by_its_right_atrium(model, 
     assert Fitter(model, [without("rv")]).fit(FitSettings()).agreement["lv"] > 0.9
     with pytest.raises(InputError, match="no heart"):
         Fitter(model, [without("rv", "ra")]).fit(FitSettings())
+
+
+def test_a_lone_view_always_counts_against_a_ventricle_that_it_hardly_shows(model, mr_scan):
+    grid, names = mr_scan.labels(mr_scan.volume(voxel_mm=4), 0), list(model.anatomy.faces)
+    shape = model.mean_mm - model.mean_mm.mean(axis=0) + grid.to_mm(np.array(grid.shape[::-1]) / 2)
+    blind = replace(grid, pixels=np.full((len(names), *grid.shape), -4, np.float32))
+    seeing = replace(grid, pixels=np.array([8 * inside - 4 for _, inside in layers(model.anatomy, shape, blind)], "f4"))
+    alone = dict(zip(names, without_oversights(model.anatomy, shape, [blind])[0].pixels, strict=True))
+    assert (alone["rv"] == -4).all() and not alone["ra"].any()
+    assert not without_oversights(model.anatomy, shape, [blind, seeing])[0].pixels.any()

@@ -55,16 +55,22 @@ class Reader:
 def without_oversights(anatomy: Anatomy, shape_mm: np.ndarray, found: Sequence[Stack]) -> list[Stack]:
     """Where a view shows little of a structure that a rough shape puts there, the network has overlooked it.
 
-    That view then says nothing against the structure, which would otherwise be squeezed out of it.
+    That view then says nothing against the structure, which would otherwise be squeezed out of it. But each ventricle
+    is held to the view that shows most of it, or a sliver of RV would be free to swell into the fat around it.
     """
-    kept = []
-    for stack in found:
-        recalls = [
-            (odds[inside] > 0).mean() if inside.any() else 1 for odds, inside in layers(anatomy, shape_mm, stack)
+    recalls = np.array(
+        [
+            [(odds[inside] > 0).mean() if inside.any() else np.nan for odds, inside in layers(anatomy, shape_mm, stack)]
+            for stack in found
         ]
-        trust = np.interp(recalls, (_OVERLOOKED, _SEEN), (0, 1)).astype(np.float32)[:, None, None, None]
-        kept.append(replace(stack, pixels=np.maximum(stack.pixels, stack.pixels * trust)))
-    return kept
+    )
+    trusts = np.nan_to_num(np.interp(recalls, (_OVERLOOKED, _SEEN), (0, 1)), nan=1).astype(np.float32)
+    ventricles = np.flatnonzero([name not in ("la", "ra") for name in anatomy.faces])
+    trusts[np.nan_to_num(recalls, nan=-1).argmax(axis=0)[ventricles], ventricles] = 1
+    return [
+        replace(stack, pixels=np.maximum(stack.pixels, stack.pixels * trust[:, None, None, None]))
+        for stack, trust in zip(found, trusts, strict=True)
+    ]
 
 
 def layers(anatomy: Anatomy, shape_mm: np.ndarray, stack: Stack) -> Iterator[tuple[np.ndarray, np.ndarray]]:
