@@ -28,10 +28,10 @@ def _decoded(path: Path, most: int | None) -> Cine:
         from echoapp.formats import volumes
 
         return volumes.read_cine(path)
-    return import_module(f"echoapp.formats.{_reader(path)}").read_cine(path, most)
+    return import_module(f"echoapp.formats.{reader_of(path)}").read_cine(path, most)
 
 
-def _reader(path: Path) -> str:
+def reader_of(path: Path) -> str:
     """By the content, since files get renamed; by the name where that is not known, for the sake of the message."""
     with files_of(path)[0].open("rb") as file:
         start = file.read(containers.SIGNATURE_BYTES)

@@ -32,6 +32,11 @@ _WINDOWS_IN_USE = (5, 32)
 _PAUSES_S = (0.05, 0.1, 0.2, 0.4, 0.8)
 
 
+def as_paths(given: Sequence[Path | str] | Path) -> list[Path]:
+    """A bare string is one path, and no list of letters."""
+    return [Path(given)] if isinstance(given, str | Path) else [Path(path) for path in given]
+
+
 def suffix_of(path: Path) -> str:
     """The extension of a known format, as the name spells it; empty for any other name."""
     known = (

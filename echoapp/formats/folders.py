@@ -45,9 +45,11 @@ def is_output(path: Path) -> bool:
 
 
 def is_own_result(path: Path) -> bool:
-    """Whether it is a mask that we wrote, as the JSON beside it or beside its folder shows."""
+    """Whether it is a mask that we wrote, as the JSON beside it or beside its folder shows. dcm2niix writes one too."""
     reports = (path.with_name(f"{image_name(path)}.json"), Path(f"{path.absolute().parent}.json"))
-    return is_output(path) and any(report.is_file() for report in reports)
+    return is_output(path) and any(
+        report.is_file() and b'"ConversionSoftware"' not in report.read_bytes() for report in reports
+    )
 
 
 def image_name(path: Path) -> str:

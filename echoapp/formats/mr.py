@@ -42,6 +42,9 @@ def read_study(
             return mr_volumes.read_as_stored(names) if as_stored else mr_volumes.read_study(names)
         # A project names the examination, and listed unreadable subfolders when it found that.
         paths = _candidates(folder, None if uid is None else []) if folder.is_dir() else [path]
+        own = [file for file in paths if file.parent == folder]
+        if uid is None and not only and any(is_volume(file) and not folders.is_labels(file) for file in own):
+            paths = own
         if dicom := [file for file in paths if not is_volume(file)]:
             from echoapp.formats.dicom import mr as dicom_mr
 
@@ -61,7 +64,9 @@ def stored_study(path: Path, uid: str | None, digest: str) -> Study | None:
 
     paths = _candidates(path, []) if path.is_dir() else [path]
     if dicom := [file for file in paths if not is_volume(file)]:
-        if stored_digest((study := read_study(path, uid)).stacks) == digest:
+        with as_input_error(path):
+            study = dicom_mr.read_study(dicom, uid)
+        if stored_digest(study.stacks) == digest:
             return study
         return study if stored_digest(dicom_mr.read_study(dicom, uid, rescaled=False).stacks) == digest else None
     every = [file for file in paths if file == path or not name_of(file).endswith("_gt")]

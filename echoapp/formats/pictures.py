@@ -50,9 +50,14 @@ def read_cine(path: Path, most: int | None = None) -> Cine:
 
 
 def read_labels(path: Path) -> np.ndarray:
-    """One plane of label numbers. In a palette picture they are its indices."""
+    """A plane of label numbers for each page. In a palette picture they are its indices."""
     with _opened(path) as picture:
-        return np.array(picture if picture.mode == "P" else _pixels(picture.convert("L")))[None]
+        pages, planes = _pages(picture), []
+        check_size(planes=len(pages), rows=picture.height, columns=picture.width, bytes_per_pixel=1)
+        for page in pages:
+            picture.seek(page)
+            planes.append(np.array(picture if picture.mode == "P" else _pixels(picture.convert("L"))))
+        return np.array(planes)
 
 
 def as_series(paths: Sequence[Path]) -> list[Path]:

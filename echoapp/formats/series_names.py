@@ -2,8 +2,9 @@
 
 import re
 
-_STRESS_WORDS = re.compile(r"\b(stress|dobu[a-z]*|dsmr|adeno[a-z]*|regadenoson|exercise|peak|mcg|[uµ]g)\b")
-_REST_WORDS = re.compile(r"\b(rest|resting|baseline|(pre|before) (stress|dobu[a-z]*|exercise))\b")
+_STRESSORS = "stress|dobu[a-z]*|adeno[a-z]*|regadenoson|exercise"
+_STRESS_WORDS = re.compile(rf"\b({_STRESSORS}|dsmr|peak|mcg|[uµ]g)\b")
+_REST_WORDS = re.compile(rf"\b(rest|resting|baseline|(pre|before) ({_STRESSORS}))\b")
 _DOSE = re.compile(r"\b(\d+) (mcg|[uµ]g|w|watts?)\b|\bdobu[a-z]* (\d+)\b")
 
 

@@ -37,12 +37,6 @@ class Study:
     def at_phase(self, phase: int) -> list[Stack]:
         return [self.stacks[index].at_phase(phase, self.phases) for index in self.chosen]
 
-    def examination_of(self, chosen: Sequence[int]) -> Examination:
-        """With the stage of the stacks that a person chose, so that stress is never judged by resting ranges."""
-        if set(chosen) == set(self.chosen):
-            return self.examination
-        return replace(self.examination, stage=max((self.stacks[index].stage for index in chosen), default=""))
-
     def lacks_systole(self, chosen: Sequence[int] | None = None) -> bool:
         """Whether pictures of end-diastole or end-systole are missing, so that no EF can be given."""
         return any(lacks_systole(self.stacks[index]) for index in (self.chosen if chosen is None else chosen))

@@ -8,7 +8,8 @@ from pathlib import Path
 
 from echoapp.errors import InputError
 from echoapp.formats import folders, mr_volumes, volumes
-from echoapp.formats.files import DICOM_SUFFIXES, is_picture, is_volume, suffix_of
+from echoapp.formats.echo import reader_of
+from echoapp.formats.files import DICOM_SUFFIXES, as_input_error, is_picture, is_volume, suffix_of
 
 
 @dataclass(frozen=True)
@@ -17,7 +18,7 @@ class MrSource:
     uid: str | None = None
     """Which examination, where the folder holds more than one."""
     only: tuple[str, ...] | None = None
-    """Which volume files, where the folder holds others too."""
+    """Which of the folder's volume files."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ def survey(path: Path, *, volumes_are_mr: bool = False) -> Survey:
                     found.studies.append(MrSource(file))
                 else:
                     loose[file.parent].append(file)
+            elif file == path and not is_volume(file) and _is_no_dicom(file):
+                found.loops.append(file)
             elif (uid := _mr_examination(file)) is not None:
                 examinations[uid].append(file)
             else:
@@ -57,7 +60,7 @@ def survey(path: Path, *, volumes_are_mr: bool = False) -> Survey:
         found.loops.extend(as_series(pictures))
     found.studies.extend(MrSource(_common(own), uid) for uid, own in examinations.items())
     for folder, own in loose.items():
-        _add_volumes(folder, own, found, alone=folder not in with_labels)
+        _add_volumes(folder, own, found)
     return found
 
 
@@ -76,18 +79,23 @@ def _images(folder: Path, found: Survey, volumes_are_mr: bool) -> list[Path]:
     return sorted(images)
 
 
-def _add_volumes(folder: Path, files: Sequence[Path], found: Survey, *, alone: bool) -> None:
+def _add_volumes(folder: Path, files: Sequence[Path], found: Survey) -> None:
     """A study for each heart that a folder's volumes show."""
     hearts = mr_volumes.hearts_in(files)
     for heart in hearts:
         first, *others = heart.paths
-        whole = alone and len(heart.paths) == len(files)
-        only = None if whole else tuple(sorted(path.name for path in heart.paths))
+        only = tuple(sorted(path.name for path in heart.paths))
         found.studies.append(MrSource(folder, only=only) if others else MrSource(first))
         stills = (path for part in heart.stills for path in part.paths)
         found.skipped.extend(
             f"{path}: this is a still of {first.name}, which is opened in its place" for path in stills
         )
+
+
+def _is_no_dicom(file: Path) -> bool:
+    """By its content, whatever its name."""
+    with as_input_error(file):
+        return reader_of(file) != "dicom.echo"
 
 
 def _mr_examination(file: Path) -> str | None:

@@ -26,6 +26,7 @@ _APICAL_VIEWS = {
 _OTHER_WINDOW = _word(
     rf"ps?lax?|psax?|sax|parasternal|sub{_GAP}(?:costal|xiphoid)|sc{_GAP}4{_GAP}ch?|suprasternal|short{_GAP}axis"
     rf"|rv{_GAP}(?:focus(?:ed)?|modified)|(?:trans|mid){_GAP}o?esophageal|transgastric"
+    rf"|(?:t[eo]e|me|subc){_GAP}[2-5]{_CHAMBERS}"
 )
 """These have four-chamber views of their own, which give no volumes."""
 _HEADER_SHORTHAND = {"4C": View.A4C, "2C": View.A2C, "3C": View.A3C, "5C": View.A5C, "IVC": View.OTHER}

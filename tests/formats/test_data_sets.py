@@ -3,6 +3,7 @@
 import json
 from dataclasses import replace
 
+import nrrd
 import numpy as np
 import pytest
 import SimpleITK as sitk
@@ -143,3 +144,30 @@ def test_a_folder_may_be_empty_only_if_asked(tmp_path):
     assert list(read_labelled(tmp_path, skipped=[], may_be_empty=True)) == []
     with pytest.raises(InputError, match="no labels were found"):
         list(read_labelled(tmp_path, skipped=[]))
+
+
+@pytest.mark.parametrize(("beside", "is_ours"), [({"ConversionSoftware": "dcm2niix"}, False), ({"frames": []}, True)])
+def test_a_converters_sidecar_does_not_make_a_mask_our_own_result(tmp_path, beside, is_ours):
+    (tmp_path / "sax.json").write_text(json.dumps(beside))
+    assert folders.is_own_result(tmp_path / "sax_seg.nii.gz") == is_ours
+
+
+def test_a_tiff_stacks_mask_has_all_its_pages(loop, lines, tmp_path):
+    cine = replace(loop[0], frames=loop[0].frames[:3])
+    write_mask(tmp_path / "mask.nii", [lines] * 3, cine)
+    first, *others = map(Image.fromarray, sitk.GetArrayFromImage(sitk.ReadImage(tmp_path / "mask.nii")))
+    first.save(tmp_path / "a_mask.tif", save_all=True, append_images=others)
+    assert list(read_labels(tmp_path / "a_mask.tif", cine)) == [0, 1, 2]
+
+
+@pytest.mark.parametrize("name", ["a.jfif", "a", "a.dcm"])
+def test_a_picture_is_opened_under_any_name(loop, tmp_path, name):
+    Image.fromarray(loop[0].frames[0]).save(tmp_path / name, "JPEG")
+    assert survey(tmp_path / name).loops == [tmp_path / name]
+
+
+@pytest.mark.parametrize(("unit", "size"), [("mm", 0.3), ("cm", 0.03), ("m", 0.0003)])
+def test_an_nrrd_is_scaled_by_its_units(loop, tmp_path, unit, size):
+    header = {"space dimension": 2, "space directions": size * np.eye(2), "space units": [unit] * 2}
+    nrrd.write(str(tmp_path / "a.nrrd"), loop[0].frames[0].T, header)
+    assert volumes.read_cine(tmp_path / "a.nrrd").spacing_mm == pytest.approx((0.3, 0.3))

@@ -35,7 +35,7 @@ def heartbeats(times_ms, beats_ms):
         (View.A2C, ["patient0004_2CH_ED", "rest A2C", "two_chamber"]),
         (View.A3C, ["APLAX", "p_3ch", "apical long axis"]),
         (View.A5C, ["A5C", "Apical 5 chamber"]),
-        (View.OTHER, ["plax", "PSAX-1", "subcostal_4ch", "A4C RV focused"]),
+        (View.OTHER, ["plax", "PSAX-1", "subcostal_4ch", "A4C RV focused", "TEE_4CH", "ME 2 chamber", "subc_4ch"]),
         (None, ["a4c_and_a2c", "0X1A4C77", "figure 4c", "patient24ch", "IM_0004", "4 channels"]),
     ],
 )

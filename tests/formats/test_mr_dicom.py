@@ -1,6 +1,8 @@
 """One cine, saved in the ways that scanners and anonymisers save it, must give the same stack."""
 
 import hashlib
+import re
+from dataclasses import replace
 from itertools import product
 
 import numpy as np
@@ -9,7 +11,9 @@ from pydicom import Dataset
 from pydicom.uid import LegacyConvertedEnhancedMRImageStorage, MRImageStorage, generate_uid
 
 from echoapp.errors import InputError
-from echoapp.formats.mr import read_study, stored_study
+from echoapp.formats.mr import read_study, stored_study, write_stack
+from echoapp.formats.series_names import stage_in
+from echoapp.formats.survey import survey
 
 PHASES, PLANES, STEP_MS = 20, 3, 40
 _Y, _X = np.indices((64, 64))
@@ -192,7 +196,7 @@ def test_a_later_series_of_another_kind_does_not_replace_the_cine(write, other):
 def test_stress_is_never_taken_for_rest(write):
     assert read_study(write(SeriesDescription="sax stress 20mcg")).examination.stage == "stress 20 mcg"
     both = read_study(write(series=10, SeriesDescription="sax rest"))
-    assert [both.examination_of([index]).stage for index in (0, 1)] == ["", "stress 20 mcg"]
+    assert [stack.stage for stack in both.stacks] == ["", "stress 20 mcg"]
 
 
 @pytest.mark.parametrize("elements", [{}, {"CardiacNumberOfImages": None}, {"TriggerTime": None}])
@@ -238,3 +242,22 @@ def test_an_old_project_finds_a_study_whose_slopes_it_ignored(write):
     digest = hashlib.sha256(stored.tobytes() + (np.eye(3, 4) * (1.5, 1.5, 8, 0)).tobytes()).hexdigest()
     np.testing.assert_array_equal(stored_study(folder, "2.25.1", digest).stacks[0].pixels, CINE)
     assert stored_study(folder, "2.25.1", "another") is None
+
+
+@pytest.mark.parametrize("name", ["pre_adenosine_cine", "pre-regadenoson SAX", "SA_cine_PreAdeno", "before dobutamine"])
+def test_a_cine_from_before_the_stressor_is_at_rest(name):
+    assert (stage_in(name), stage_in(re.sub("(?i)pre|before", "", name))) == ("", "stress")
+
+
+def test_volumes_are_never_taken_for_the_dicom_study_beside_or_below_them(write, tmp_path):
+    write(PatientID="OTHER")
+    stack = read_study(tmp_path).stacks[0]
+    for plane in range(PLANES):
+        affine = np.column_stack([stack.affine[:, :3], stack.to_mm(np.array([0, 0, plane]))])
+        write_stack(tmp_path / f"sa_{plane}.nii", replace(stack, pixels=stack.pixels[:, [plane]] // 4, affine=affine))
+    studies = [read_study(one.path, one.uid, one.only) for one in survey(tmp_path).studies]
+    assert [study.examination.patient_id for study in studies] == ["OTHER", ""]
+    (tmp_path / "below").mkdir()
+    for path in [path for path in tmp_path.iterdir() if path.is_file() and not path.suffix]:
+        path.rename(tmp_path / "below" / path.name)
+    np.testing.assert_array_equal(read_study(tmp_path).stacks[0].pixels, stack.pixels // 4)

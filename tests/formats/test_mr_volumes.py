@@ -66,7 +66,8 @@ def test_one_file_a_slice(cine, tmp_path):
     (stack,) = read_study(tmp_path).stacks
     np.testing.assert_array_equal(stack.pixels, cine.pixels)
     assert stack.matches(cine)
-    assert survey(tmp_path).studies == [MrSource(tmp_path)]
+    names = tuple(sorted(path.name for path in tmp_path.iterdir()))
+    assert survey(tmp_path).studies == [MrSource(tmp_path, only=names)]
     (tmp_path / "s21.nii").unlink()
     gapped = read_study(tmp_path)
     assert (gapped.chosen, [warning.code for warning in gapped.warnings]) == ((0, 1), ["slices_missing"])

@@ -14,7 +14,7 @@ from pydicom.uid import EnhancedMRImageStorage, LegacyConvertedEnhancedMRImageSt
 from echoapp.errors import InputError
 from echoapp.formats.dicom.dataset import check_picture, dicom_file, frame_count
 from echoapp.formats.dicom.mr_series import Attributes, Series, series_of, shows_anatomy
-from echoapp.formats.files import MAX_BYTES
+from echoapp.formats.files import MAX_BYTES, as_input_error
 from echoapp.geometry.stack import Source
 
 _IMAGES = (MRImageStorage, EnhancedMRImageStorage, LegacyConvertedEnhancedMRImageStorage, None)
@@ -47,6 +47,10 @@ class Picture:
     source: Source
 
 
+_STUDY_OF: dict[tuple, str] = {}
+"""Of each file as it was last read. Without it, each examination in a folder would parse the files of all others."""
+
+
 def read_pictures(paths: Sequence[Path], uid: str | None, only: Collection[str] | None) -> list[Picture]:
     """A damaged picture fails the study, as its series would otherwise be wrong without a sign."""
     wanted, total = None if only is None else set(only), 0
@@ -55,8 +59,13 @@ def read_pictures(paths: Sequence[Path], uid: str | None, only: Collection[str] 
     decoded: dict[tuple, object] = {}
     for path in paths:
         try:
+            with as_input_error(path):
+                version = (path, (stat := path.stat()).st_size, stat.st_mtime_ns, stat.st_ctime_ns)
+            if uid not in (None, _STUDY_OF.get(version, uid)):
+                continue
             with dicom_file(path) as dataset:
                 study, image = str(dataset.get("StudyInstanceUID", "")), str(dataset.get("SOPInstanceUID") or path.name)
+                _STUDY_OF[version] = study
                 if uid not in (None, study) or (wanted is not None and image not in wanted):
                     continue
                 if own := _pictures(dataset, path, image, series, decoded):

@@ -7,7 +7,6 @@ from highdicom import sr
 from pydicom.sr.coding import Code
 
 from echoapp.clinical.quantities import Measure, Quantity
-from echoapp.clinical.result import Result
 from echoapp.clinical.structures import Structure
 from echoapp.formats.dicom.instances import Edition, uid_of
 from echoapp.formats.dicom.seg import STRUCTURE_CODES
@@ -27,7 +26,7 @@ _LOINC = {
 
 def mr_content(report: Report, regions: Sequence[Region], edition: Edition) -> sr.ContainerContentItem:
     measurements = [
-        sr.Measurement(_code(one, report.result), one.value, unit_code(one.unit))
+        sr.Measurement(_code(one, report), one.value, unit_code(one.unit))
         for one in report.result.quantities
         if one.value is not None
     ]
@@ -52,7 +51,9 @@ def mr_content(report: Report, regions: Sequence[Region], edition: Edition) -> s
     return cast(sr.ContainerContentItem, root)
 
 
-def _code(one: Quantity, result: Result) -> Code:
-    """The standard codes go to the figures that lead, whichever their method."""
-    loinc = _LOINC.get((one.structure, one.measure)) if one is result.first(one.measure, one.structure) else None
+def _code(one: Quantity, report: Report) -> Code:
+    """The standard codes go to the resting figures that lead, whichever their method."""
+    if not report.examination.at_rest:
+        return own_code(f"{one.title} ({report.examination.stage})")
+    loinc = _LOINC.get((one.structure, one.measure)) if one is report.result.first(one.measure, one.structure) else None
     return Code(loinc, "LN", one.title) if loinc else own_code(one.title)

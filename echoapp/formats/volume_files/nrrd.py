@@ -19,6 +19,7 @@ _MAX_HEADER_BYTES = 2**22
 _UNPACKERS: dict[str, Any] = {"gzip": gzip.open, "gz": gzip.open, "bzip2": bz2.open, "bz2": bz2.open}
 _SAMPLE_BYTES = (("char|8", 1), ("short|16", 2), ("double|64|long ?long", 8), ("", 4))
 _SPACE_KINDS, _TIME_KINDS = ("domain", "space", "none", "???"), ("list", "time")
+_MILLIMETRES = {"m": 1000, "cm": 10, "um": 1e-3, "microns": 1e-3}
 _MILLISECONDS = {"s": 1000, "ms": 1}
 
 
@@ -75,6 +76,7 @@ def _placement(fields: dict[str, Any], space: list[int]) -> tuple[np.ndarray, fl
     else:
         steps = np.diag(np.nan_to_num(fields.get("spacings", np.ones(fields["dimension"])), nan=1)[space])
     affine = affine_of(steps, fields.get("space origin", np.zeros(4)))
+    affine[:3] *= _MILLIMETRES.get(next(iter(fields.get("space units", ())), ""), 1)
     name = fields.get("space", "").lower()
     affine[0] *= -1 if name.startswith("r") and "handed" not in name else 1
     affine[1] *= -1 if "anterior" in name or name[1:3] == "as" else 1
