@@ -22,7 +22,6 @@ from echoapp.errors import InputError
 from echoapp.experiments.echo_summary import ON_OTHERS, ON_THE_LOOP, SUPERVISED, summarise
 from echoapp.experiments.journal import Journal, Record
 from echoapp.experiments.plans import EchoPlan
-from echoapp.formats.files import patient_of
 from echoapp.progress import Progress, part
 
 Patient = list[Labelled]
@@ -32,13 +31,13 @@ _SWEPT_AT = 10
 def run(folder: Path, plan: EchoPlan, out: Path, progress: Progress) -> None:
     for method in plan.methods:
         methods.check(method)
-    patients: dict[str, list[Labelled]] = {}
+    patients: dict[int | None, list[Labelled]] = {}
     skipped: list[str] = []
     for one in read_labelled(folder, skipped=skipped, progress=part(progress, 0, 0.01)):
         if not one.loop.cine.spacing_mm:
             raise InputError(f"{one.loop.path}: it has no scale, so errors cannot be given in millimetres")
         ends = {frame: one.frames[frame] for frame in (min(one.contours_px), max(one.contours_px))}
-        patients.setdefault(patient_of(one.loop.path), []).append(replace(one, frames=ends) if plan.ends_only else one)
+        patients.setdefault(one.patient, []).append(replace(one, frames=ends) if plan.ends_only else one)
     if len(patients) < 2:
         raise InputError(f"{folder}: it takes two patients to train on one and score the other")
     scored, pool = _split(list(patients.values()), np.random.default_rng(plan.seed))

@@ -244,6 +244,6 @@ def test_a_lone_view_always_counts_against_a_ventricle_that_it_hardly_shows(mode
     shape = model.mean_mm - model.mean_mm.mean(axis=0) + grid.to_mm(np.array(grid.shape[::-1]) / 2)
     blind = replace(grid, pixels=np.full((len(names), *grid.shape), -4, np.float32))
     seeing = replace(grid, pixels=np.array([8 * inside - 4 for _, inside in layers(model.anatomy, shape, blind)], "f4"))
-    alone = dict(zip(names, without_oversights(model.anatomy, shape, [blind])[0].pixels, strict=True))
+    alone = dict(zip(names, without_oversights(model.anatomy, shape, [blind], held=["rv"])[0].pixels, strict=True))
     assert (alone["rv"] == -4).all() and not alone["ra"].any()
-    assert not without_oversights(model.anatomy, shape, [blind, seeing])[0].pixels.any()
+    assert not without_oversights(model.anatomy, shape, [blind, seeing], held=["rv"])[0].pixels.any()

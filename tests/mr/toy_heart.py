@@ -16,7 +16,7 @@ from echoapp.mr.shape.model import Anatomy
 
 PHASES, LV_ES, RV_ES = 10, 4, 5
 LABELS = {"rv": 1, "myo": 2, "lv": 3, "la": 4, "ra": 5}
-TURN = Rotation.from_rotvec([0.5, -0.4, 0.3]).as_matrix()
+TURN = Rotation.from_rotvec([-0.5, -0.4, 0.3]).as_matrix()
 """From the heart, whose valves lie at z = 0 and whose apex is below, to the patient."""
 PAPILLARY_RADIUS_MM = 5
 _VERTICES = 400

@@ -78,9 +78,10 @@ class LoopAnalysis:
         if manual := self._manual():
             yield None
             cavity = self._joined(self._detected, manual)
+        is_aided = any(self._request.manual.values())
         proposals = replace(
             self._proposals(cavity),
-            unaided=unaided.contours[self._distinct.standing_for] if manual else None,
+            unaided=unaided.contours[self._distinct.standing_for] if is_aided else None,
             view=estimate_view(self._scans),
             tissue=self._tissue(cavity),
         )

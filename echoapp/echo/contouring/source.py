@@ -11,13 +11,12 @@ from echoapp.echo.loops.loaded_loop import LoadedLoop
 @dataclass(frozen=True, eq=False)
 class AnalysisSource:
     scans: np.ndarray
-    times_ms: np.ndarray | None = None
     colour_flow: bool = False
     """Whether colour Doppler covers the picture, in which case no contour is trusted."""
 
     @classmethod
     def of(cls, loop: LoadedLoop) -> Self:
-        return cls(loop.scans, loop.cine.times_ms, loop.colour_flow)
+        return cls(loop.scans, loop.colour_flow)
 
     def __len__(self) -> int:
         return len(self.scans)

@@ -195,11 +195,8 @@ def _is_still_moving(curve: SizeCurve, beat: Beat, end: int) -> bool:
 def _at_r_wave(curve: SizeCurve, beat: Beat) -> Beat:
     """With its ED at the last R wave before ES, if the ventricle is about as full there."""
     swing = curve.sizes[beat.ed] - curve.sizes[beat.es]
-    near = [
-        frame
-        for frame in range(beat.es - MIN_STEPS + 1)
-        if curve.has_r_wave_at(frame)
-        and curve.sizes[min(frame, beat.ed) : max(frame, beat.ed) + 1].min()
-        >= curve.sizes[beat.ed] - _SAME_LEVEL * swing
-    ]
+    emptier = np.flatnonzero(curve.sizes < curve.sizes[beat.ed] - _SAME_LEVEL * swing)
+    first = emptier[emptier < beat.ed].max(initial=-1) + 1
+    stop = emptier[emptier > beat.ed].min(initial=beat.es - MIN_STEPS + 1)
+    near = [frame for frame in range(first, stop) if curve.has_r_wave_at(frame)]
     return Beat(max(near, key=lambda frame: curve.sizes[frame], default=beat.ed), beat.es)

@@ -63,6 +63,8 @@ class Plane:
     """At ED."""
     atrium: Disks | None = None
     """At ES."""
+    cavity_in_wall: Disks | None = None
+    """In the epicardium's own frames, which may have been traced beside ED."""
 
 
 @dataclass(frozen=True, kw_only=True)

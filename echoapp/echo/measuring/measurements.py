@@ -187,8 +187,9 @@ def _with_chambers(summary: LoopSummary, seen: _Loop, counted: list[Beat]) -> Lo
         )
     if not summary.plane:
         return summary
+    plane = replace(summary.plane, epicardium=wall.epicardium, cavity_in_wall=wall.cavity, atrium=atrium.disks)
     return _with(
-        replace(summary, plane=replace(summary.plane, epicardium=wall.epicardium, atrium=atrium.disks)),
+        replace(summary, plane=plane),
         lv_mass_g=wall.epicardium and wall.cavity and chambers.mass_g(wall.epicardium.volume(), wall.cavity.volume()),
         la_volume_ml=atrium.disks and atrium.disks.volume() / 1000,
     )

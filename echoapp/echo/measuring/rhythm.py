@@ -93,6 +93,7 @@ def _heart_rate(cine: Cine, beats: list[Beat]) -> float | None:
 
 def _found(cine: Cine, proposals: Proposals, frames: np.ndarray, traced: Collection[int]) -> list[Beat]:
     """In the model's own curve, which a correction does not change; failing that, in the one that follows tracings."""
+    within = [frame for frame in traced if frame in (cine.trim or traced)]
     for shapes in (proposals.unaided, proposals.contours):
         if shapes is None:
             continue
@@ -102,7 +103,7 @@ def _found(cine: Cine, proposals: Proposals, frames: np.ndarray, traced: Collect
             times_ms=None if cine.times_ms is None else cine.times_ms[frames],
             r_waves_ms=cine.r_waves_ms,
             heart_rate_bpm=_heart_rate(cine, []),
-            traced=np.flatnonzero(np.isin(frames, list(traced))).tolist(),
+            traced=(np.searchsorted(frames, within, side="right") - 1).tolist(),  # a repeated frame counts too
         )
         if beats := find_beats(curve):
             return [_onto_traced(Beat(int(frames[beat.ed]), int(frames[beat.es])), sizes, traced) for beat in beats]

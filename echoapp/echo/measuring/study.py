@@ -63,13 +63,14 @@ def biplane(one: LoopSummary, other: LoopSummary) -> BiplaneFigures:
     ours, theirs = one.plane, other.plane
     edv, esv = ours.ed.volume(theirs.ed), ours.es.volume(theirs.es)
     enclosed = ours.epicardium.volume(theirs.epicardium) if ours.epicardium and theirs.epicardium else None
+    cavity = (ours.cavity_in_wall or ours.ed).volume(theirs.cavity_in_wall or theirs.ed)
     lengths, ef = (ours.ed.length, theirs.ed.length), ejection_fraction(edv, esv)
     return BiplaneFigures(
         edv_ml=edv / 1000,
         esv_ml=esv / 1000,
         ef_percent=ef,
         ef_interval=interval_around(ef, _biplane_margin(one.figures, other.figures)),
-        lv_mass_g=mass_g(enclosed, edv) if enclosed else None,
+        lv_mass_g=mass_g(enclosed, cavity) if enclosed else None,
         la_volume_ml=ours.atrium.volume(theirs.atrium) / 1000 if ours.atrium and theirs.atrium else None,
         foreshortened=max(lengths) - min(lengths) > _MAX_AXIS_GAP * max(lengths),
         same_kind=same_kind,

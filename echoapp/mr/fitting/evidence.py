@@ -1,6 +1,6 @@
 """Where each structure probably is, as log odds with a layer for each."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -52,11 +52,13 @@ class Reader:
         return _bridged(with_septum(odds, structures))
 
 
-def without_oversights(anatomy: Anatomy, shape_mm: np.ndarray, found: Sequence[Stack]) -> list[Stack]:
+def without_oversights(
+    anatomy: Anatomy, shape_mm: np.ndarray, found: Sequence[Stack], *, held: Container[str] = ()
+) -> list[Stack]:
     """Where a view shows little of a structure that a rough shape puts there, the network has overlooked it.
 
-    That view then says nothing against the structure, which would otherwise be squeezed out of it. But each ventricle
-    is held to the view that shows most of it, or a sliver of RV would be free to swell into the fat around it.
+    That view then says nothing against the structure, which would otherwise be squeezed out of it. But the view that
+    shows most of a `held` one always counts: a sliver of RV would else be free to swell into the fat around it.
     """
     recalls = np.array(
         [
@@ -65,8 +67,8 @@ def without_oversights(anatomy: Anatomy, shape_mm: np.ndarray, found: Sequence[S
         ]
     )
     trusts = np.nan_to_num(np.interp(recalls, (_OVERLOOKED, _SEEN), (0, 1)), nan=1).astype(np.float32)
-    ventricles = np.flatnonzero([name not in ("la", "ra") for name in anatomy.faces])
-    trusts[np.nan_to_num(recalls, nan=-1).argmax(axis=0)[ventricles], ventricles] = 1
+    layer_is_held = np.array([name in held for name in anatomy.faces])
+    trusts[np.nan_to_num(recalls, nan=-1).argmax(axis=0)[layer_is_held], layer_is_held] = 1
     return [
         replace(stack, pixels=np.maximum(stack.pixels, stack.pixels * trust[:, None, None, None]))
         for stack, trust in zip(found, trusts, strict=True)

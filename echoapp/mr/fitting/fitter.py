@@ -138,7 +138,7 @@ class Fitter:
         """The fit at the start and after each round. In the first few, the planes' drifts are estimated too."""
         model, settings, drifts = self._model, fit.settings, fit.drifts_mm
         if settings.criterion == "learned":
-            read = without_oversights(model.anatomy, fit.shape_mm, found)
+            read = without_oversights(model.anatomy, fit.shape_mm, found, held=("lv", "epicardium", "rv"))
         else:
             read = [scaled(stack, of_labels=not model.network) for stack in self._images(fit.phase)]
         criterion, energy = CRITERIA[settings.criterion](model, _steadied(read, drifts)), list[float]()

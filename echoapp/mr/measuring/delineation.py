@@ -225,8 +225,9 @@ class Delineation:
         return dark_as_muscle(stack.pixels[0], inner, outer & ~inner)
 
     def _beyond_base(self, stack: int | None, name: str) -> list[int]:
-        """A valve that a person placed says where the base is."""
-        return list(self.fit.beyond_base.get(name, ())) if (stack,) == self.chosen and not self.moved_valves else []
+        """A valve that a person placed says where the base is, on its own side of the heart."""
+        placed = any(name in valve.structures for valve in self.moved_valves)
+        return list(self.fit.beyond_base.get(name, ())) if (stack,) == self.chosen and not placed else []
 
     def _section(self, place: Place) -> np.ndarray:
         if place.plane in self._beyond_base(place.stack, place.structure):
@@ -238,11 +239,15 @@ class Delineation:
         return self._sections[place]
 
     def _mask(self, place: Place, *, drawn: bool) -> np.ndarray:
-        """As it was fitted or `drawn`. The epicardium holds the LV, wherever that was drawn."""
-        mask = winding(self.outline(place) if drawn else self._section(place), self.stacks[place.stack].shape[1:]) != 0
-        if place.structure == "epicardium":
-            mask |= self._mask(place._replace(structure="lv"), drawn=drawn)
-        return mask
+        """As it was fitted or `drawn`. The epicardium holds a drawn LV; a fitted LV yields to a drawn epicardium."""
+        lv, outer = (place._replace(structure=name) for name in ("lv", "epicardium"))
+
+        def inside(at: Place) -> np.ndarray:
+            return winding(self.outline(at) if drawn else self._section(at), self.stacks[at.stack].shape[1:]) != 0
+
+        if drawn and place in (lv, outer) and lv not in self.drawn and len(self.drawn.get(outer, ())):
+            return inside(place) & inside(outer)
+        return inside(place) | inside(lv) if place == outer else inside(place)
 
     def _enclosed_ml(self, name: str, vertices: np.ndarray, faces: np.ndarray) -> float:
         ml = abs(surface.signed_volume(vertices, faces)) / 1000
@@ -251,7 +256,7 @@ class Delineation:
         if short_axis and muscle is not None:
             inside = surface.voxelise(vertices, faces, short_axis, self.drifts_mm(self.short_axis or 0))
             ml -= (inside & muscle).sum() * pixel_mm2(short_axis) * short_axis.gap_mm / 1000
-        shaping = (name, "lv") if name == "epicardium" else (name,)
+        shaping = ("lv", "epicardium") if name in ("lv", "epicardium") else (name,)
         redrawn = []
         for stack, plane in {place[:2] for place in self.drawn if place.structure in shaping}:
             masks = [self._mask(Place(stack, plane, name), drawn=drawn) for drawn in (False, True)]
@@ -274,6 +279,8 @@ class Delineation:
                 for other in masks.keys() - {one.structure for one in drawn if one.plane == place.plane}:
                     if {place.structure, other} != {"lv", "epicardium"}:
                         masks[other][place.plane] &= ~inside
+                    elif other == "lv" and inside.any():
+                        masks[other][place.plane] &= inside
         volume = np.zeros(grid.shape, np.uint8)
         for name in sorted(masks, key=_PRECEDENCE.index):
             volume[masks[name]] = numbers[STRUCTURES[name][0]]

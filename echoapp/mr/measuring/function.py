@@ -135,12 +135,13 @@ def _fitted_ml(cycle: Sequence[Delineation], name: str) -> np.ndarray:
 
 
 def _leaps(cycle: Sequence[Delineation], name: str, ends: tuple[int, int]) -> bool:
-    """At an end in which nobody drew."""
+    """At an end in which nobody drew this ventricle."""
     if len(cycle) < 2 * MIN_PHASES:
         return False
     sizes = _fitted_ml(cycle, name)
     off = np.abs(sizes - (np.roll(sizes, 1) + np.roll(sizes, -1)) / 2)
-    return any(off[at] > _MAX_LEAP * sizes[ends[0]] and not cycle[at].drawn for at in ends)
+    undrawn = [at for at in ends if all(place.structure != name for place in cycle[at].drawn)]
+    return any(off[at] > _MAX_LEAP * sizes[ends[0]] for at in undrawn)
 
 
 def _ventricle(name: str, volumes: Mapping[int, Volumes], ends: tuple[int, int], why: Withheld | None) -> Ventricle:

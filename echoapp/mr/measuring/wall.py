@@ -60,7 +60,7 @@ def why_missing(found: Delineation) -> str | None:
 
 
 def axes(found: Delineation) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Unit directions to the lateral wall, the anterior wall and the apex."""
+    """Unit directions to the lateral wall, the anterior wall and the apex. Anterior is on the side of the head."""
     parts = found.anatomy.split(found.proposed_mm)
     right = parts["rv"] - parts["epicardium"].mean(axis=0)
     apical = -found.to_base
@@ -68,4 +68,5 @@ def axes(found: Delineation) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     flat = middle - np.outer(middle @ apical, apical)
     lateral = -(flat / np.linalg.norm(flat, axis=1, keepdims=True)).mean(axis=0)
     lateral /= np.linalg.norm(lateral)
-    return lateral, np.cross(apical, lateral), apical
+    anterior = np.cross(apical, lateral)
+    return lateral, anterior if anterior[2] >= 0 else -anterior, apical

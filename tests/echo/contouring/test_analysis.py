@@ -107,6 +107,12 @@ def test_without_motion_a_frame_is_contoured_as_a_still(model, scanned):
     assert in_loop.tissue is not None
 
 
+def test_tracing_the_epicardium_leaves_the_curve_that_beats_are_found_in(model, scanned, plain):
+    scans, truth = scanned
+    after = analysed(model, scans, manual={Structure.EPICARDIUM: {3: truth[3] + 2}})
+    np.testing.assert_array_equal(after.unaided, plain.contours)
+
+
 def test_a_correction_stays_exact_and_improves_its_neighbours(model, scanned, plain):
     scans, truth = scanned
     wanted = np.array([contours.evened(contours.dragged(one, 30, np.array([6.0, 0]), reach=5)) for one in truth])

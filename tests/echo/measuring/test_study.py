@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 from echoapp.clinical.quantities import Measure, Method
+from echoapp.clinical.structures import Structure
 from echoapp.clinical.views import View
 from echoapp.echo.measuring.measurements import measure
 from echoapp.echo.measuring.study import biplane, bulls_eye, study_figures
@@ -57,3 +58,12 @@ def test_only_three_views_give_a_global_strain(summary):
     quantities, warnings, _ = study_figures([summary(view=View.A3C, sure=0.1), *views[1:]])
     assert [one.value for one in quantities if one.measure is Measure.GLOBAL_STRAIN] == [None]
     assert {("no_global_strain", ""), ("uncertain_contours", "three-chamber")} < {(w.code, w.subject) for w in warnings}
+
+
+def test_biplane_mass_takes_the_cavity_from_the_frame_whose_epicardium_was_traced(heart):
+    views = []
+    for view in (View.A4C, View.A2C):
+        loop, proposals = heart(view=view, outer=True)
+        manual = {Structure.EPICARDIUM: {4: proposals.of(Structure.EPICARDIUM).contours[4]}}
+        views.append(measure(loop, proposals, manual=manual).summary)
+    assert biplane(*views).lv_mass_g == pytest.approx(views[0].figures.lv_mass_g)

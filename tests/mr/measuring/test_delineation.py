@@ -125,3 +125,18 @@ def test_an_unrecognised_ventricle_needs_half_of_its_slices_drawn():
     drawn = [(place := Place(0, plane, "rv"), found.outline(place)) for plane in range(4, 9)]
     assert replace(found, drawn=dict(drawn[:1])).volumes.withheld == {"rv": Withheld.NOT_RECOGNISED}
     assert replace(found, drawn=dict(drawn)).volumes.ml["rv"] == pytest.approx(toy.delineation().volumes.ml["rv"])
+
+
+def test_a_valve_leaves_the_basal_slice_of_the_other_side_alone():
+    found = toy.delineation()
+    found = replace(found, chosen=(0,), fit=replace(found.fit, beyond_base={"lv": [9], "epicardium": [9]}))
+    placed = {valve: replace(found, moved_valves={valve: found.valves[valve]}).in_slices_ml["lv"] for valve in Valve}
+    assert placed[Valve.TRICUSPID] == found.in_slices_ml["lv"] < placed[Valve.MITRAL] - 10
+
+
+def test_a_fitted_cavity_yields_to_a_drawn_epicardium():
+    found, place = toy.delineation(), Place(0, 7, "epicardium")
+    corrected = replace(found, drawn={place: (drawn := found.outline(place) + np.array([9, 0]))})
+    np.testing.assert_array_equal(corrected.labels(0, toy.LABELS)[7] >= 2, winding(drawn, (80, 96)) != 0)
+    lost_ml = found.in_slices_ml["lv"] - corrected.in_slices_ml["lv"]
+    assert found.volumes.ml["lv"] - corrected.volumes.ml["lv"] == pytest.approx(lost_ml, abs=0.1) != 0

@@ -71,3 +71,21 @@ def test_no_bullseye_without_a_patient_orientation(cycle):
     blind = toy.delineation(views=(bare, *toy.stacks()))
     assert wall.thickness_mm(blind) is None
     assert "orientation" in wall.why_missing(blind)
+
+
+def test_a_mirrored_hearts_anterior_wall_is_still_anterior(cycle):
+    mirror, found = np.array([-1, 1, 1]), cycle[0]
+    stacks = tuple(replace(stack, affine=stack.affine * mirror[:, None]) for stack in found.stacks)
+    mirrored = replace(found, stacks=stacks, fit=replace(found.fit, shape_mm=found.fit.shape_mm * mirror))
+    np.testing.assert_allclose(wall.axes(mirrored), np.array(wall.axes(found)) * mirror, atol=0.01)
+
+
+@pytest.mark.parametrize(("drawn", "reason"), [("ra", Withheld.LEAPS), ("lv", None)])
+def test_a_leap_is_lifted_only_by_drawing_that_ventricle(cycle, drawn, reason):
+    long, place = [phase for phase in cycle for _ in range(2)], Place(0, 7, drawn)
+    es = long[2 * toy.LV_ES]
+    shape, lv = es.fit.shape_mm.copy(), es.anatomy.parts["lv"]
+    shape[lv] = 0.7 * shape[lv] + 0.3 * shape[lv].mean(axis=0)
+    es = replace(es, fit=replace(es.fit, shape_mm=shape))
+    long[2 * toy.LV_ES] = replace(es, drawn={place: es.outline(place)})
+    assert function(long).ventricles["lv"].reason is reason
