@@ -17,6 +17,7 @@ from typing import Any
 from echoapp.api.project import opened
 from echoapp.clinical.result import Modality
 from echoapp.errors import InputError
+from echoapp.formats.files import as_paths
 from echoapp.formats.label_map import LabelMap
 from echoapp.progress import Progress, silent
 from echoapp.services.cohort import evidence, handing_out, readers, subjects
@@ -126,7 +127,7 @@ def merge(
     project: Path | str, others: Sequence[Path | str], *, modality: str | None = None, progress: Progress = silent
 ) -> list[str]:
     """Take in what readers traced blind in other projects."""
-    return _stored(project, modality, "merge", [Path(path) for path in others], progress)
+    return _stored(project, modality, "merge", as_paths(others), progress)
 
 
 def _read(project: Path | str, modality: str | None, read: Callable[[Database, Modality], Any]) -> Any:

@@ -5,6 +5,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from echoapp.errors import InputError
+from echoapp.formats.files import as_paths
 from echoapp.progress import Progress, silent
 from echoapp.services import adding, erasing
 from echoapp.services.erasing import Erasure
@@ -15,10 +16,10 @@ from echoapp.storage.lock import locked
 __all__ = ["ExportPlan", "add", "erase", "export"]
 
 
-def add(project: Path | str, paths: Sequence[Path | str], progress: Progress = silent) -> list[str]:
+def add(project: Path | str, paths: Sequence[Path | str] | Path, progress: Progress = silent) -> list[str]:
     """Add files, folders and archives to a project, which is made if need be. Returns what was skipped, and why."""
     with opened(Path(project)) as database:
-        return adding.add(database, [Path(path) for path in paths], progress)
+        return adding.add(database, as_paths(paths), progress)
 
 
 def export(

@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 REST = "rest"
+_OLDEST_AGE_GIVEN = 90
 _IDENTIFYING = ("patient_id", "patient_name", "issuer", "birth_date")
 _PLACEHOLDER = re.compile(
     r"(anon(ym[a-zé]*)?|de-?identified|removed|unknown|none|no ?(name|id)|patient|name|id|[\W_0x])*"
@@ -44,6 +45,11 @@ class Examination:
     @property
     def title(self) -> str:
         return " · ".join(filter(None, (self.patient_name or self.patient_id, self.date, self.stage)))
+
+    def body_alone(self) -> "Examination":
+        """What normal ranges need, and nothing that names anyone. Age is in whole years up to 90."""
+        age = self.age_years and min(int(self.age_years), _OLDEST_AGE_GIVEN)
+        return Examination(sex=self.sex, age_years=age, height_cm=self.height_cm, weight_kg=self.weight_kg)
 
     def contradicts(self, other: "Examination") -> bool:
         """Whether both name their patient, and differently."""

@@ -1,5 +1,6 @@
 """Erasing a patient: from the project file, and from the copies of images that lie beside it."""
 
+import re
 import shutil
 from collections.abc import Collection
 from contextlib import suppress
@@ -13,7 +14,7 @@ from echoapp.formats import folders
 from echoapp.formats.dicom.dataset import dicom_file
 from echoapp.formats.dicom.examination import examination_of
 from echoapp.formats.files import as_input_error, files_of
-from echoapp.formats.view_names import view_in_name
+from echoapp.formats.view_names import view_in_name, without_view
 from echoapp.services.echo.pairing import Provenance
 from echoapp.services.keeping import COPIES_SUFFIX, copies_folder
 from echoapp.services.locating import parts_of
@@ -22,6 +23,8 @@ from echoapp.storage.database import Database
 from echoapp.storage.echo_loops import LoopEntry, LoopStore
 from echoapp.storage.models import ModelEntry, ModelStore
 from echoapp.storage.mr_studies import MrStudyStore
+
+_PHASE_ENDING = re.compile(r"(^|_)(ed|es|frame\d+|(half_)?sequence)$")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,25 +118,32 @@ def _joined(loop: LoopEntry, loops: Collection[LoopEntry]) -> list[LoopEntry]:
         if lead in (other.id, other.joined_to) or (own.study and own.study == theirs.study):
             return True
         named = not (own.has_header or theirs.has_header) and view_in_name(loop.name) and view_in_name(other.name)
-        return bool(named and loop.path.parent == other.path.parent and own.named_in_file == theirs.named_in_file)
+        return bool(named and loop.path.parent == other.path.parent and _stem(loop) == _stem(other))
 
     return [other for other in loops if is_tied(other)]
 
 
+def _stem(loop: LoopEntry) -> str:
+    """Its file's whole name, but for the view and the phase."""
+    return _PHASE_ENDING.sub("", without_view(loop.name))
+
+
 def _delete_copies(copies: Path, erasure: Erasure, others: Collection[Path]) -> None:
     paths, others = (_among(copies, own) for own in (erasure.paths, others))
-    for home in {copies / path.relative_to(copies).parts[0] for path in paths}:
+    for home in [home for home in copies.glob("*") if home.is_dir()]:  # an archive may hold them a second time
         with as_input_error(home, "its copies could not be deleted"):
-            if not any(other.is_relative_to(home) for other in others):
+            ours, theirs = (any(path.is_relative_to(home) for path in own) for own in (paths, others))
+            if ours and not theirs:
                 _delete(home)
                 continue
             for path in (path for path in paths if path.is_relative_to(home)):
                 if not any(other.is_relative_to(path) for other in others):
                     for own in (*files_of(path), *_namesakes(path)):
                         _delete(own)
-            for file in list(folders.files_in(home)):
-                if folders.is_index(file) or _names(file, erasure.examination):
-                    file.unlink()
+            files = list(folders.files_in(home))
+            named = [file for file in files if _names(file, erasure.examination)]
+            for file in {*named, *filter(folders.is_index, files)} if ours or named else ():
+                file.unlink()
             for folder in sorted((path for path in home.rglob("*") if path.is_dir()), reverse=True):
                 if not any(folder.iterdir()):
                     folder.rmdir()

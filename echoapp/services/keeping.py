@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import shutil
 from pathlib import Path
 
@@ -63,7 +64,8 @@ def is_removable(path: Path) -> bool:
 def _with_companions(path: Path) -> list[Path]:
     """With its mask or its image, which may lie in a folder beside its own."""
     stem, partner = folders.image_name(path), (folders.image_of if folders.is_labels(path) else folders.labels_of)(path)
-    beside = {file for file in path.parent.iterdir() if file.is_file() and file.name.startswith(stem)}
+    namesake = re.compile(rf"{re.escape(stem)}(?![^\W_])")  # `IM10` is not `IM1`'s
+    beside = {file for file in path.parent.iterdir() if file.is_file() and namesake.match(file.name)}
     return sorted(beside | {partner.absolute()} if partner else beside)
 
 

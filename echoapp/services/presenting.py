@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from echoapp.clinical.identity import REST, Examination
+from echoapp.clinical.identity import REST
 from echoapp.clinical.notes import StudyNotes
 from echoapp.services.echo.studies import EchoStudy, stored_studies
 from echoapp.services.mr import erasing as mr_erasing
@@ -36,7 +36,8 @@ def _anonymise_echo(copy: Database, alias: Callable[[str], str]) -> None:
     store.erase([loop.id for loop in store.entries().values() if loop.removed])
     studies = stored_studies(copy)
     for study in studies:
-        _anonymise_study(copy, study, alias(study.provenance.patient[1]))
+        known = study.provenance.has_header  # files that are merely named alike must not make one patient's trend
+        _anonymise_study(copy, study, alias(study.provenance.patient[1] if known else f"echo {study.id}"))
     in_force = to_json([study.approval.id for study in studies if study.approval])
     copy.execute(
         "DELETE FROM approvals WHERE id IN (SELECT approval FROM approved WHERE modality = 'echo') "
@@ -50,9 +51,7 @@ def _anonymise_echo(copy: Database, alias: Callable[[str], str]) -> None:
 def _anonymise_study(copy: Database, study: EchoStudy, name: str) -> None:
     own = study.examination
     stage = own.stage if own.stage in ("", REST) else "stress"
-    examination = Examination(
-        patient_id=name, stage=stage, sex=own.sex, height_cm=own.height_cm, weight_kg=own.weight_kg
-    )
+    examination = replace(own.body_alone(), patient_id=name, stage=stage)
     for loop in study.loops:
         change = loop_change(
             loop.id,

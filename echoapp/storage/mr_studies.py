@@ -146,6 +146,9 @@ class MrStudyStore:
     def images(self, study: int) -> frozenset[str]:
         return frozenset(row[0] for row in self._database.query("SELECT image FROM mr_images WHERE study = ?", study))
 
+    def locked(self) -> list[int]:
+        return [row[0] for row in self._database.query("SELECT id FROM mr_studies WHERE locked")]
+
     def alike(self, path: Path, contents: Collection[str]) -> list[int]:
         """The studies at a path, those that have a plane with one of some contents, and those not yet verified."""
         rows = self._database.query(

@@ -48,3 +48,7 @@ def test_calibration_tells_an_honest_confidence_from_a_boastful_one():
     assert calibration_error(calibration(chance + 0.2, outcome)) == pytest.approx(0.2, abs=0.01)
     assert calibration(np.full(40, 0.9), np.arange(40) < 10).tolist() == [pytest.approx([0.9, 0.25, 40])]
     assert rank_correlation(np.ones(5), np.arange(5)) is None
+
+
+def test_three_patients_with_a_large_offset_still_have_an_interval():
+    assert np.isfinite(astuple(icc(np.array([[57.0, 61], [56, 62], [54, 63]])))).all()

@@ -15,12 +15,16 @@ from pydicom.uid import MRImageStorage
 from pypdfium2 import PdfDocument
 
 from echoapp.api import echo, project
+from echoapp.clinical.identity import Examination
 from echoapp.clinical.structures import Structure
 from echoapp.echo.loops.loaded_loop import LoadedLoop
 from echoapp.formats import echo_masks, volumes
 from echoapp.formats.cine import Cine
+from echoapp.formats.dicom.instances import Edition
+from echoapp.formats.dicom.sr_mr import mr_content
 from echoapp.formats.echo import read_cine
 from echoapp.formats.mr import read_labels, read_study
+from echoapp.formats.report.content import Report
 from echoapp.geometry import surface
 from echoapp.services.echo.measuring import measured
 from echoapp.services.echo.studies import stored_studies as echo_studies
@@ -173,3 +177,10 @@ def test_pictures_leave_out_the_text_around_the_sector(loop, tmp_path):
         volumes.write_cine(tmp_path / "a.nii", replace(loop[0], frames=own))
         pictures.append(Framing.of_sector(LoadedLoop.read(tmp_path / "a.nii")).picture(0))
     assert pictures[1][:30, :60].max() == 0 < pictures[0].max()
+
+
+def test_a_stress_mr_is_never_filed_under_the_resting_codes(exported):
+    result = exported["reading"].result
+    report = Report(name="MR", examination=Examination(stage="stress 20 mcg"), result=result)
+    content = str(mr_content(report, [], Edition("key", result)))
+    assert "LV EF (stress 20 mcg)" in content and "8811-2" not in content

@@ -195,7 +195,9 @@ def test_an_erased_patient_is_gone_from_disk_and_their_models_are_named(desk, di
     desk.settle()
     thumbnail, scan = desk.worklist.loops[1].thumbnail, desk.selection.open[1].loop.scans[3][80].tobytes()
     assert scan in desk.path.read_bytes()
+    desk.echo.importing.offered_masks = [tmp_path / "Quartz_mask.png"]
     erasing.erase(desk.session, plan := erasing.plan_erasure(desk.session, "echo", 1))
+    assert not desk.echo.importing.offered_masks
     assert (plan.loops, digest[:8] in desk.told()) == ({1, 2}, True)
     left = list(keeping.copies_folder(desk.path).rglob("*"))
     assert [path.name for path in left[1:]] == ["z"]

@@ -5,12 +5,14 @@ from contextlib import suppress
 
 import numpy as np
 
+from echoapp.clinical.notes import StudyNotes
 from echoapp.errors import InputError
+from echoapp.services.echo.pairing import Provenance
 from echoapp.services.echo.reading import LoopFile, read_entry
 from echoapp.services.echo.samples import keep_sample
 from echoapp.services.locating import exists, stamp_of
 from echoapp.storage.database import Database
-from echoapp.storage.echo_loops import LoopEntry, LoopHeader, LoopStore, loop_change
+from echoapp.storage.echo_loops import LoopEntry, LoopHeader, LoopStore, loop_change, notes_of
 from echoapp.storage.inputs import digest_of
 
 _ROUGH_SCALE = 0.15
@@ -66,7 +68,7 @@ def take_header(database: Database, entry: LoopEntry, file: LoopFile) -> bool:
     if _contradicts(entry.header, header) if entry.stamp is None else entry.header != header:
         values["source"] = digest_of(entry.digest, header)
     if entry.examination.contradicts(header.examination):
-        values["notes"] = entry.notes.for_another_patient()
+        values["notes"] = _notes_of_study(database, header, file) or entry.notes.for_another_patient()
     with database.transaction():
         database.apply([loop_change(entry.id, **values)])
         if entry.stamp is None:
@@ -90,6 +92,13 @@ def refresh(database: Database) -> dict[int, str]:
             if exists(entry.path):
                 failures[entry.id] = str(error)
     return failures
+
+
+def _notes_of_study(database: Database, header: LoopHeader, file: LoopFile) -> StudyNotes | None:
+    """Where a loop joins a study that the project has, that study's notes stand."""
+    key, loops = Provenance(header.examination, header.study, file.path).study_key, LoopStore(database).entries()
+    joined = [one for one in loops.values() if key and not one.removed and Provenance.of_entry(one).study_key == key]
+    return notes_of(joined) if joined else None
 
 
 def _file_facts(file: LoopFile) -> dict[str, object]:

@@ -56,7 +56,10 @@ class Provenance:
     @cached_property
     def patient(self) -> tuple[str, str]:
         """The same for all loops and studies of one patient, as far as their files show."""
-        return patient_key(self.examination) or ("file", self.study or self.named_in_file or name_of(self.path))
+        if key := patient_key(self.examination):
+            return key
+        name = name_of(self.path)
+        return "file", self.study or self.named_in_file or (name if without_view(name) else str(self.path.parent))
 
     def is_of_patient(self, other: "Provenance") -> bool:
         return self.patient == other.patient and not self.examination.contradicts(other.examination)

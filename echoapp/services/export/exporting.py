@@ -81,7 +81,11 @@ def _studies(database: Database, plan: ExportPlan) -> Iterator[tuple[EchoExport 
         if is_wanted("echo", [loop.id for loop in echo.loops]):
             why = next((unreadable[view.id] for view in echo.views if view.id in unreadable), None)
             yield EchoExport(echo, database, plan), why
-    unreadable = mr_importing.refresh(database) if plan.only is None or plan.only[0] == "mr" else {}
+    unreadable = (
+        mr_importing.refresh(database, plan.only and [plan.only[1]])
+        if plan.only is None or plan.only[0] == "mr"
+        else {}
+    )
     for mr in mr_studies(database).values():
         if is_wanted("mr", [mr.id]):
             yield MrExport(mr, database, anonymous=plan.anonymous), unreadable.get(mr.id)

@@ -8,7 +8,6 @@ from typing import Self
 import cv2
 import numpy as np
 
-from echoapp.clinical.identity import Examination
 from echoapp.clinical.result import Result
 from echoapp.formats.dicom.instances import Edition
 from echoapp.formats.files import replacing
@@ -18,7 +17,6 @@ from echoapp.services.states import State
 from echoapp.storage.approvals import StoredApproval
 from echoapp.storage.inputs import digest_of
 
-_OLDEST_AGE_GIVEN = 90
 _USUAL_FRAME_TIME_MS = 40
 _CAPTION_PX = 26
 
@@ -49,15 +47,9 @@ class Statement:
         return cls(report=replace(report, superseded=superseded), state=state, edition=edition)
 
     def for_research(self, name: str, result: Result) -> Self:
-        """With a `result` that names nobody. Sex, height and weight stay, and age in whole years up to 90."""
+        """With a `result` that names nobody."""
         own = self.report.examination
-        examination = Examination(
-            stage="" if own.at_rest else "stress test",
-            sex=own.sex,
-            age_years=own.age_years and min(int(own.age_years), _OLDEST_AGE_GIVEN),
-            height_cm=own.height_cm,
-            weight_kg=own.weight_kg,
-        )
+        examination = replace(own.body_alone(), stage="" if own.at_rest else "stress test")
         return replace(self, report=Report(name=name, examination=examination, result=result))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Collection
 from dataclasses import replace
 
-from echoapp.clinical.identity import Examination, patient_key
+from echoapp.clinical.identity import patient_key
 from echoapp.clinical.notes import StudyNotes
 from echoapp.services.mr import figures
 from echoapp.services.mr.studies import MrStudy, stored_studies
@@ -31,8 +31,7 @@ def anonymise(database: Database, alias: Callable[[str], str]) -> None:
         for entry in studies.values():
             own = entry.examination
             name = alias((patient_key(own) or ("", f"MR {entry.id}"))[1])
-            body = {"sex": own.sex, "height_cm": own.height_cm, "weight_kg": own.weight_kg}
-            examination = Examination(patient_id=name, stage=own.stage and "stress", **body)  # type: ignore[arg-type]
+            examination = replace(own.body_alone(), patient_id=name, stage=own.stage and "stress")
             header = entry.stored.header
             series = tuple(replace(one, stage=one.stage and "stress") for one in header.series)
             store.update(

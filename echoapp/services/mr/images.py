@@ -78,7 +78,9 @@ class StudyFiles:
         if former := known.stored.header.unverified:
             return former in self.former
         contents = {plane.content for plane in known.planes.values()}
-        if np.mean([plane.content in contents for plane in self.planes[0]]) >= 0.5:
+        own = [plane.content for plane in self.planes[0]]
+        telling = [content for content in own if own.count(content) == 1] or own  # blank planes are all alike
+        if np.mean([content in contents for content in telling]) >= 0.5:
             return True
         return self.is_dicom and self.path == known.stored.path and not known.images.isdisjoint(self.images)
 

@@ -1,6 +1,6 @@
 """Adding MR studies to a project, and keeping what it knows of their files up to date."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from echoapp.errors import InputError
@@ -130,10 +130,11 @@ def with_changed_files(studies: Iterable[StoredStudy]) -> list[StoredStudy]:
     return [study for study in listed if study.stamp is None or stamp_of(study.path) not in (study.stamp, None)]
 
 
-def refresh(database: Database) -> dict[int, str]:
-    """Read again every header that may have changed. Returns why any study could not be read."""
-    failures = {}
-    for stored in with_changed_files(MrStudyStore(database).studies().values()):
+def refresh(database: Database, ids: Collection[int] | None = None) -> dict[int, str]:
+    """Read again the headers of these or all studies, where changed or moved. Returns why any could not be read."""
+    failures, studies = {}, MrStudyStore(database).studies(ids).values()
+    moved = [one for one in studies if one.stamp and not one.removed and not exists(one.path)]
+    for stored in (*with_changed_files(studies), *moved):
         known = Known.of(database, stored)
         try:
             take_header(database, known, LoadedStudy.of(known).files)

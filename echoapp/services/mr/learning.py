@@ -13,6 +13,7 @@ from echoapp.storage.approvals import ApprovalStore
 from echoapp.storage.database import Database
 from echoapp.storage.learning_rounds import RoundRecord, add_round
 from echoapp.storage.models import ModelEntry, ModelFacts, ModelStore, Origin
+from echoapp.storage.mr_studies import MrStudyStore, StoredStudy
 
 MIN_UNTRACED = 5
 """With fewer, the least confident cannot be told from the rest and dropped."""
@@ -31,7 +32,7 @@ class TrainingSet:
     @classmethod
     def of(cls, database: Database, studies: Iterable[MrStudy]) -> Self:
         store = ApprovalStore(database, "mr")
-        blobs = {one.id: store.arrays(one.approval.id, one.id) for one in learnable(studies) if one.approval}
+        blobs = {one.id: store.arrays(one.approval.id, one.id) for one in learnable(database, studies) if one.approval}
         return cls(examples={study: blob for study, blob in blobs.items() if blob})
 
 
@@ -78,11 +79,11 @@ class RoundDone:
     record: RoundRecord
 
 
-def learnable(studies: Iterable[MrStudy]) -> list[MrStudy]:
-    """A lock keeps all of a patient's studies out."""
-    studies = list(studies)
-    locked = {_patient(one) for one in studies if one.stored.locked}
-    return [one for one in studies if _patient(one) not in locked and not one.stored.notes.not_measurable]
+def learnable(database: Database, studies: Iterable[MrStudy]) -> list[MrStudy]:
+    """A lock keeps all of a patient's studies out, even if the study that has it was removed since."""
+    store = MrStudyStore(database)
+    locked = set(map(_patient, store.studies(store.locked()).values()))
+    return [one for one in studies if _patient(one.stored) not in locked and not one.stored.notes.not_measurable]
 
 
 def with_examples(database: Database, studies: Iterable[MrStudy]) -> list[int]:
@@ -90,7 +91,7 @@ def with_examples(database: Database, studies: Iterable[MrStudy]) -> list[int]:
     filled = {
         row[0] for row in database.query("SELECT approval FROM approved WHERE modality = 'mr' AND arrays NOT NULL")
     }
-    return [one.id for one in learnable(studies) if one.approval and one.approval.id in filled]
+    return [one.id for one in learnable(database, studies) if one.approval and one.approval.id in filled]
 
 
 def ancestor(models: ModelStore, *skipped: Origin) -> ModelEntry:
@@ -105,10 +106,10 @@ def next_round(database: Database, studies: Sequence[MrStudy]) -> RoundRequest |
     """Of self-training that is under way or due, on the studies in which a heart was found."""
     models = ModelStore(database, "mr")
     parent = ancestor(models, "self-trained").digest
-    found = {one.id: one for one in learnable(studies) if not one.approval and one.main_run is not None}
+    found = {one.id: one for one in learnable(database, studies) if not one.approval and one.main_run is not None}
     checkpoint, traced = models.checkpoint(), tuple(with_examples(database, studies))
     state = checkpoint and msgspec.json.decode(checkpoint[0], type=SelfTraining)
-    allowed = {one.id for one in learnable(studies)}
+    allowed = {one.id for one in learnable(database, studies)}
     if checkpoint and state and state.parent == parent and allowed.issuperset((*state.untraced, *state.traced)):
         content = checkpoint[1]
     elif len(found) >= max(MIN_UNTRACED, _GROWTH * database.setting(_DONE, {}).get(parent, 0)):
@@ -141,5 +142,5 @@ def end_self_training(database: Database, state: SelfTraining) -> None:
         database.set_setting(_DONE, database.setting(_DONE, {}) | {state.parent: state.available})
 
 
-def _patient(study: MrStudy) -> object:
-    return patient_key(study.examination) or study.id
+def _patient(study: StoredStudy) -> object:
+    return patient_key(study.header.examination) or study.id

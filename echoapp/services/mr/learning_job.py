@@ -122,7 +122,7 @@ def _untraced_in(path: Path, skipped: list[str], progress: Progress) -> Sequence
     if not is_project(path):
         return read_untraced(path, skipped, progress)
     with closing(Database.copy_of(path)) as database:
-        studies = [one for one in learnable(stored_studies(database).values()) if not one.approval]
+        studies = [one for one in learnable(database, stored_studies(database).values()) if not one.approval]
         if not studies:
             raise InputError(f"{path}: this project has no untraced MR studies")
         return _Untraced([partial(_chosen_of, Known.of(database, one.stored)) for one in studies])

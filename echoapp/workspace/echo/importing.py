@@ -37,6 +37,8 @@ class EchoImport:
         self._show_next = False
         self.offered_masks: list[Path] = []
         """Masks found beside opened images. They become contours only if the user wants them."""
+        session.erased.append(lambda: self.offered_masks.clear())
+        session.pollers.append(self._end_import)
 
     def open(self, paths: Sequence[Path]) -> None:
         """Add files, and show the first that can be read. A mask brings its image along."""
@@ -64,6 +66,10 @@ class EchoImport:
     def _labels(self) -> LabelMap:
         """A mask's wall and atrium are taken only by a user who has those structures switched on."""
         return ECHO_LABELS if len(self._worklist.configuration.settings.structures) > 1 else CAVITY_ONLY
+
+    def _end_import(self) -> None:
+        """Where no file could be read, none that comes later is to take the screen."""
+        self._show_next = self._show_next and bool(self._importer.waiting)
 
     def _read_all(self, paths: Sequence[Path]) -> None:
         for path in paths:

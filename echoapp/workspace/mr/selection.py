@@ -3,7 +3,6 @@
 from functools import partial
 from pathlib import Path
 
-from echoapp.errors import InputError
 from echoapp.formats.mr import read_labels
 from echoapp.geometry.stack import Stack
 from echoapp.services.mr import fitting, importing
@@ -38,7 +37,7 @@ class Selection:
         if study == self.selected and not loaded and not self.problem:
             return
         self.selected, self.study, self.problem, self._reference = study, None, "", None
-        self._session.database.set_setting("mr.view", study)
+        self._session.attempt(partial(self._session.database.set_setting, "mr.view", study))
         if loaded:
             self._show(study, loaded)
         else:
@@ -138,7 +137,7 @@ class Selection:
         if study is not self.study:
             return
         if not any(stack.matches(reference) for stack in study.images.stacks):
-            raise InputError(f"{path}: these labels match no series of this study in size, spacing and position")
+            reference = read_labels(path, study.images.stacks[study.entry.stored.chosen[0]])
         MrStudyStore(self._session.database).update(study.id, reference=path.resolve())
         self._reference, self._scored = reference, set()
         self._worklist.reload([study.id])

@@ -102,7 +102,9 @@ class Training:
     def _stop_if_outdated(self) -> None:
         """Once another model is in use, a study that it reads is locked or gone, or a new one waits for its fit."""
         if state := self.self_training:
-            allowed = {study.id for study in learning.learnable(self._worklist.studies.values())}
+            allowed = {
+                study.id for study in learning.learnable(self._session.database, self._worklist.studies.values())
+            }
             same_model = learning.ancestor(self._models.store, "self-trained").digest == state.parent
             if not same_model or not allowed.issuperset((*state.traced, *state.untraced)) or self._upkeep.waiting:
                 self._session.jobs.cancel_idle()

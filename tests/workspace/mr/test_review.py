@@ -1,10 +1,12 @@
 import json
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from echoapp.api import project
+from echoapp.clinical.identity import Examination
 from echoapp.clinical.notes import StudyNotes
 from echoapp.clinical.quantities import Measure
 from echoapp.clinical.structures import Structure
@@ -15,10 +17,11 @@ from echoapp.mr.measuring.papillary import Papillary
 from echoapp.mr.measuring.valves import Valve
 from echoapp.services.mr import record
 from echoapp.services.mr.examples import subjects_of
-from echoapp.services.mr.learning import TrainingSet
+from echoapp.services.mr.learning import TrainingSet, learnable
 from echoapp.services.mr.pictures import key_pictures
 from echoapp.services.mr.reading import reopened
 from echoapp.services.states import State
+from echoapp.storage.mr_studies import MrStudyStore
 from tests.mr import toy_heart as toy
 from tests.mr.toy_project import use_toy_fitter, write_volumes
 
@@ -127,6 +130,10 @@ def test_approved_corrections_are_learned_unless_the_study_is_locked(desk, study
     np.testing.assert_array_equal(first.labelled.pixels[0], study.shown(0).labels(0, toy.LABELS))
     desk.mr.worklist.set_locked(study.id, True)
     assert desk.mr.training.approved == []
+    header = replace(study.entry.stored.header, examination=Examination(patient_id="A1"))
+    MrStudyStore(desk.session.database).update(study.id, header=header, removed=True)
+    later = SimpleNamespace(stored=replace(study.entry.stored, id=99, header=header, locked=False))
+    assert learnable(desk.session.database, [later]) == []
 
 
 def test_the_record_states_the_result_of_the_window(desk, study):
