@@ -100,7 +100,7 @@ def network_for(
     if not subjects[0].images:
         return {}
     sources, steps = traced_sources(subjects, labels, count=6, seed=seed), step_count(len(subjects), effort)
-    return finish(tuning(MrModel.load(None).network, sources, steps=steps, seed=seed), progress)
+    return finish(tuning(MrModel.load(None).network, sources, traced=len(subjects), steps=steps, seed=seed), progress)
 
 
 def check(subjects: Sequence[Subject], labels: LabelMap, *, least: int = 2) -> None:

@@ -50,7 +50,9 @@ def extended(
     if model.network:
         steps, share = step_count(len(subjects), effort), len(subjects) / (len(subjects) + _NETWORK_WORTH)
         sources = traced_sources(subjects, labels, count=6, seed=seed)
-        tuned = finish(tuning(model.network, sources, steps=steps, seed=seed), part(progress, 0.2, 1))
+        tuned = finish(
+            tuning(model.network, sources, traced=len(subjects), steps=steps, seed=seed), part(progress, 0.2, 1)
+        )
         model = replace(model, network={name: old + share * (tuned[name] - old) for name, old in model.network.items()})
     return MrModel.unpacked(model.packed())
 

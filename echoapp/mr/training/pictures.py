@@ -9,13 +9,13 @@ PIXEL_MM = 1.5
 MULTIPLE = 16
 """The network needs sides that are multiples of this."""
 _MAX_FIELD_MM = 480
-_VOLUME_GAP_MM = 5
+_READ_EVERY_MM = 5
 _NEIGHBOUR_MM, _FARTHEST_NEIGHBOUR_MM = 9.0, 21.0
 
 
 def plane_step(image: Stack) -> int:
     """Every so many planes of a 3D volume are read."""
-    return max(int(_VOLUME_GAP_MM / image.gap_mm), 1) if image.is_volume else 1
+    return max(int(_READ_EVERY_MM / image.gap_mm), 1) if image.is_volume else 1
 
 
 def resampled(image: Stack) -> tuple[Stack, np.ndarray]:

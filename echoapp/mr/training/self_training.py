@@ -13,6 +13,7 @@ from echoapp.learning.unet import UNet
 from echoapp.mr.fitting.fit import FitSettings
 from echoapp.mr.fitting.fitter import Fitter
 from echoapp.mr.measuring.delineation import Delineation
+from echoapp.mr.measuring.withholding import MIN_AGREEMENT
 from echoapp.mr.shape.model import MrModel
 from echoapp.mr.structures import LabelMap
 from echoapp.mr.training.batches import Slices, Source
@@ -21,13 +22,13 @@ from echoapp.mr.training.subjects import Subject
 from echoapp.mr.training.tuning import traced_sources, tuning
 from echoapp.progress import Progress, part, silent
 
-ROUNDS = 2
+_MOST_ROUNDS = 2
 _STUDIES = 48
 """The most that one round labels. It draws them anew, so a larger archive costs no more time."""
 _STEPS = 300
 _SYSTOLE = 0.36
 """About where end-systole lies in a cine that starts at the R wave."""
-_LEAST_AGREEMENT, _DROPPED_SHARE = 0.65, 0.15
+_DROPPED_SHARE = 0.15
 """A fit is not learned from under the agreement at which volumes are withheld, nor among the round's worst."""
 _CHECKED, _MAX_DRIFT = 8, 0.1
 """A round has drifted if, in so many studies, a tissue has grown or shrunk by this share in the median."""
@@ -71,7 +72,8 @@ class _Task:
         sources = [Source(slices=slices, count=4, labels=model.labels)]
         if self.subjects:
             sources += traced_sources(self.subjects, self.labels, count=2 + (len(self.subjects) > 10), seed=seed)
-        weights = yield from tuning(model.network, sources, steps=round(_STEPS * self.effort), seed=seed)
+        steps = round(_STEPS * self.effort)
+        weights = yield from tuning(model.network, sources, traced=len(self.subjects), steps=steps, seed=seed)
         return MrModel.unpacked(replace(model, network=weights).packed())
 
     def check(self, before: MrModel, after: MrModel, labels: list[_Labelled]) -> Steps[Check]:
@@ -85,7 +87,7 @@ class _Task:
         return Check(errors_before=none, errors_after=none, drifted=drifted, change=float(np.abs(growth).mean()))
 
     def settle(self, model: MrModel, outcome: Outcome, learned_from: Sequence[int]) -> tuple[MrModel, bool]:
-        return model, outcome is not Outcome.KEPT or self.index + 1 >= ROUNDS
+        return model, outcome is not Outcome.KEPT or self.index + 1 >= _rounds_for(self.untraced)
 
 
 def self_training_steps(
@@ -120,15 +122,20 @@ def self_trained(
     progress: Progress = silent,
 ) -> MrModel:
     """After all rounds."""
-    for index in range(ROUNDS):
+    for index in range(rounds := _rounds_for(untraced)):
         steps = self_training_steps(model, subjects, untraced, index=index, labels=labels, seed=seed, effort=effort)
-        done = finish(steps, part(progress, index / ROUNDS, (index + 1) / ROUNDS))
+        done = finish(steps, part(progress, index / rounds, (index + 1) / rounds))
         if done.outcome is Outcome.NOTHING_TO_LEARN and not index and not subjects:
             raise InputError("nothing is traced, and no untraced study was fitted well enough to learn from")
         model = done.model
         if done.settled:
             break
     return model
+
+
+def _rounds_for(untraced: Sequence[Sequence[Stack]]) -> int:
+    """Labelling the same studies again gains nothing, and compounds the model's own errors."""
+    return min(-(-len(untraced) // _STUDIES), _MOST_ROUNDS)
 
 
 def _labelled(model: MrModel, stacks: Sequence[Stack], place: int, *, systole: bool) -> _Labelled:
@@ -147,4 +154,4 @@ def _labelled(model: MrModel, stacks: Sequence[Stack], place: int, *, systole: b
 def _admitted(labelled: Sequence[_Labelled]) -> list[_Labelled]:
     best_first = sorted(labelled, key=lambda one: -one.agreement)
     kept = best_first[: len(labelled) - int(_DROPPED_SHARE * len(labelled))]
-    return [one for one in kept if one.agreement >= _LEAST_AGREEMENT]
+    return [one for one in kept if one.agreement >= MIN_AGREEMENT]

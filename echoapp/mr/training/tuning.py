@@ -14,8 +14,11 @@ from echoapp.mr.training.pretraining import simulated_slices
 from echoapp.mr.training.subjects import Subject
 from echoapp.phantom.mr import LABELS
 
-_RATE, _CROP = 4e-4, 96
-_CONTRACTION = 0.3
+_CROP = 96
+_FEW_AND_MANY = (6, 50)
+"""Traced phases. Between these, the next two settings go from their first value to their second."""
+_RATES = (4e-4, 9e-4)
+_CONTRACTIONS = (0.3, 0.05)
 """A few patients must stand for dilated and for hypertrophic hearts, or the EF is drawn towards theirs."""
 _STEPS_FOR_EACH_HEART = 10
 _ASIDE_PX = 70
@@ -33,7 +36,7 @@ def traced_sources(subjects: Sequence[Subject], labels: LabelMap, *, count: int,
 
 
 def tuning(
-    start: Mapping[str, np.ndarray], sources: Sequence[Source], *, steps: int, seed: int
+    start: Mapping[str, np.ndarray], sources: Sequence[Source], *, traced: int, steps: int, seed: int
 ) -> Steps[dict[str, np.ndarray]]:
     """The new weights. Each batch also holds a simulated slice, so that other planes and chambers are not forgotten."""
     hearts = []
@@ -42,8 +45,9 @@ def tuning(
         hearts.append(_simulated_heart(index))
     simulated = Source(slices=Slices.join(hearts), count=1, labels=LABELS)
     network = UNet.from_arrays(start, "network.")
-    loss = random_batch_loss(network, [*sources, simulated], crop=_CROP, seed=seed, contraction=_CONTRACTION)
-    yield from averaged_steps(network, loss, steps=steps, rate=_RATE)
+    rate, contraction = (float(np.interp(traced, _FEW_AND_MANY, ends)) for ends in (_RATES, _CONTRACTIONS))
+    loss = random_batch_loss(network, [*sources, simulated], crop=_CROP, seed=seed, contraction=contraction)
+    yield from averaged_steps(network, loss, steps=steps, rate=rate)
     return network.to_arrays("network.")
 
 
