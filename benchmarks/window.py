@@ -164,7 +164,23 @@ def worklist_figures(folder: Path, loop: Path) -> dict[str, float]:
         watch.turn(window.poll)
         figures["next_loop_s"] = time.perf_counter() - start
         figures["large_project_edit_ms"] = watch.turn(room.commands["accept"].trigger) + watch.turn(window.poll)
-    return figures | {"large_project_gb": watch.peak_gb}
+        figures["large_project_gb"] = watch.peak_gb
+        return figures | learning_figures(window)
+
+
+def learning_figures(window: Window) -> dict[str, float]:
+    """Scrubbing all through a round of self-training over the project."""
+    watch, learning, start = Watch(), window.echo.state.self_training, time.perf_counter()
+    window.echo.show_layout(Layout.LOOP)
+    learning.set_enabled(True)
+    watch.until(lambda: window.session.jobs.job)
+    times = scrubbed(window, watch, lambda _: bool(learning.run.rounds) or time.perf_counter() - start > 240)
+    return {
+        "learning_rounds": learning.run.rounds,
+        "learning_round_s": time.perf_counter() - start,
+        "learning_scrub_p95_ms": np.percentile(times, 95),
+        "learning_gb": watch.peak_gb,
+    }
 
 
 def usual_figures(folder: Path, loop: Path, study: Path) -> dict[str, float]:

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 from dataclasses import replace
 from pathlib import Path
@@ -130,6 +131,7 @@ def test_with_nothing_traced_training_gives_the_starting_model_under_its_own_nam
     assert methods.packed(methods.train(Examples.empty())).digest == shipped.digest
 
 
+@pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
 @pytest.mark.parametrize("commit", OLD_MODELS)
 def test_older_models_give_the_contours_that_they_gave_and_lose_their_pictures(commit):
     command = ["git", "show", f"{commit}:resources/echo_start.safetensors"]

@@ -147,8 +147,8 @@ class User:
     def drop(self, *paths):
         data = QMimeData()
         data.setUrls([QUrl.fromLocalFile(path) for path in paths])
-        for kind in (QDragEnterEvent, QDropEvent):
-            QApplication.sendEvent(self.window, kind(QPointF(500, 300), Qt.DropAction.CopyAction, data, LEFT, PLAIN))
+        for kind, at in ((QDragEnterEvent, QPoint(500, 300)), (QDropEvent, QPointF(500, 300))):
+            QApplication.sendEvent(self.window, kind(at, Qt.DropAction.CopyAction, data, LEFT, PLAIN))
 
 
 @pytest.fixture

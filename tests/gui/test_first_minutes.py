@@ -1,4 +1,3 @@
-import os
 import subprocess
 import sys
 from itertools import combinations
@@ -118,7 +117,8 @@ def test_the_theme_and_the_windows_size_are_remembered(reader):
     reader.launcher = type(reader.launcher)(QApplication.instance(), reader.home, InlineWorker)
     reader.start()
     assert QApplication.palette().window().color().lightness() > 200
-    assert reader.window.size().toTuple() == (1150, 650)
+    if reader.window.screen().size().width() >= 1150:  # Qt restores no window that is wider than the screen
+        assert reader.window.size().toTuple() == (1150, 650)
 
 
 _OPEN_THE_3D_VIEW_AND_QUIT = """
@@ -127,6 +127,8 @@ from pathlib import Path
 from PySide6.QtCore import QTimer
 from echoapp.gui import app, mode
 from echoapp.gui.mr.stage import Layout
+
+app.user_data_path = lambda *_, **__: Path(sys.argv[2])
 
 def start(launcher, *arguments, start=app.Launcher.start):
     window = start(launcher, *arguments)
@@ -139,7 +141,9 @@ app.run([Path(sys.argv[1])], mode.Mode())
 """
 
 
-def test_quitting_after_the_3d_view_is_no_crash(tmp_path, mr_folder):
-    words = [sys.executable, "-c", _OPEN_THE_3D_VIEW_AND_QUIT, min(mr_folder.glob("*.nii*"))]
-    ran = subprocess.run(words, env=os.environ | {"XDG_DATA_HOME": str(tmp_path)}, capture_output=True, timeout=90)
+def test_quitting_after_the_3d_view_is_no_crash(qapp, tmp_path, mr_folder):
+    if qapp.platformName() == "offscreen":
+        pytest.skip("Qt has no OpenGL off screen")
+    words = [sys.executable, "-c", _OPEN_THE_3D_VIEW_AND_QUIT, min(mr_folder.glob("*.nii*")), tmp_path]
+    ran = subprocess.run(words, capture_output=True, timeout=90)
     assert ran.returncode == 0, ran.stderr

@@ -34,7 +34,7 @@ def test_an_audience_sees_no_identity_and_changes_nothing(inline_user, loop, cin
     assert "secret" in everything_written(own)
     height = own.echo.steps.train.sizeHint().height()
 
-    user.click(own.present)
+    user.press("F5")
     user.wait(lambda: user.window is not own)
     before, shown = dump(project), user.window
     pixels = user.settled().loop.cine.frames
@@ -52,7 +52,7 @@ def test_an_audience_sees_no_identity_and_changes_nothing(inline_user, loop, cin
     assert not any(one.traced for one in user.window.echo.state.worklist.loops.values())
 
     away.rename(clip)
-    user.click(user.window.present)
+    user.window.present.click()
     user.click(user.dialog().ok)
     user.wait(lambda: not user.window.mode.presenting and "secret" in everything_written(user.window))
     assert user.window.session.database.path == project and not user.settled().tracings

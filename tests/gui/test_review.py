@@ -196,7 +196,7 @@ def test_an_exception_in_any_event_is_shown_and_logged(reader, tmp_path, monkeyp
     )
     assert "Secret" not in log
     QTest.mouseClick(reader.window.toast.dismiss, Qt.MouseButton.LeftButton)
-    assert not reader.window.toast.isVisible()
+    assert not reader.window.toast.isVisible(), reader.window.toast.text.text()
 
 
 def test_closing_asks_before_it_ends_a_job(reader, monkeypatch):

@@ -73,7 +73,7 @@ def test_a_round_learns_from_hearts_alone_and_leaves_the_shapes(built, subject, 
         built, [subject], [[noise], subject.images], index=0, labels=LABELS, effort=0.02
     )
     done = finish(steps)
-    assert (done.outcome, done.learned_from, done.settled) == (Outcome.KEPT, (1,), False)
+    assert (done.outcome, done.learned_from, done.settled) == (Outcome.KEPT, (1,), True)
     assert not np.array_equal(done.model.network["network.maps.weight"], built.network["network.maps.weight"])
     np.testing.assert_array_equal(done.model.mean_mm, built.mean_mm)
 

@@ -14,11 +14,8 @@ from echoapp.mr.training.pretraining import simulated_slices
 from echoapp.mr.training.subjects import Subject
 from echoapp.phantom.mr import LABELS
 
-_CROP = 96
-_FEW_AND_MANY = (6, 50)
-"""Traced phases. Between these, the next two settings go from their first value to their second."""
-_RATES = (4e-4, 9e-4)
-_CONTRACTIONS = (0.3, 0.05)
+_RATE, _CROP = 4e-4, 96
+_CONTRACTION_BY_TRACED_PHASES = ((6, 50), (0.3, 0.0))
 """A few patients must stand for dilated and for hypertrophic hearts, or the EF is drawn towards theirs."""
 _STEPS_FOR_EACH_HEART = 10
 _ASIDE_PX = 70
@@ -45,9 +42,9 @@ def tuning(
         hearts.append(_simulated_heart(index))
     simulated = Source(slices=Slices.join(hearts), count=1, labels=LABELS)
     network = UNet.from_arrays(start, "network.")
-    rate, contraction = (float(np.interp(traced, _FEW_AND_MANY, ends)) for ends in (_RATES, _CONTRACTIONS))
+    contraction = float(np.interp(traced, *_CONTRACTION_BY_TRACED_PHASES))
     loss = random_batch_loss(network, [*sources, simulated], crop=_CROP, seed=seed, contraction=contraction)
-    yield from averaged_steps(network, loss, steps=steps, rate=rate)
+    yield from averaged_steps(network, loss, steps=steps, rate=_RATE)
     return network.to_arrays("network.")
 
 
