@@ -16,9 +16,10 @@ _Threshold = Mapping[int, float]
 """For a run of so many cells, the mean log odds above which it is surely text. A longer run needs less."""
 _SURE: _Threshold = {5: 4.0}
 """On real scans, tissue seldom reached this, and rendered names nearly always passed 5, or 12 on echo."""
-_DOUBLY_SURE: _Threshold = {5: 8.0, 15: 4.5}
-"""For turned text, which is rare, and for changed copies of single frames, which give tissue many chances."""
+_DOUBLY_SURE: _Threshold = {5: 8.0}
+"""For turned text, which is rare, and for steps between frames, which give tissue many chances."""
 _IN_ONE_FRAME: _Threshold = {5: 8.0, 15: 2.8}
+"""Over 15 cells, tissue in real frames stayed under 2."""
 _POSSIBLE = -1.0
 """A line is surely text somewhere, and reaches as far as its log odds are above this."""
 _REDUCTION = 2.5
@@ -69,8 +70,7 @@ def _paint_out(frames: np.ndarray, steady: np.ndarray, inside: np.ndarray, level
     """In place. What was painted is searched again, so that no line is left half covered."""
 
     def remaining(frame: np.ndarray, covered: np.ndarray) -> np.ndarray:
-        grey = _grey(frame, levels)
-        text = _text(_brightened(grey), _DOUBLY_SURE, _text(grey, _IN_ONE_FRAME, covered), large=False)
+        text = _text(_grey(frame, levels), _IN_ONE_FRAME, covered)
         return cv2.dilate((text & ~covered).view(np.uint8), _FADING_ENDS).view(bool) & ~covered & inside
 
     passing = [remaining(frame, steady) for frame in frames]
@@ -99,18 +99,13 @@ def _grey(frame: np.ndarray, levels: tuple[float, float]) -> np.ndarray:
     return np.nan_to_num((grey - levels[0]) * (255 / max(levels[1] - levels[0], 1e-12))).clip(0, 255)
 
 
-def _brightened(grey: np.ndarray) -> np.ndarray:
-    """For black text on dark tissue."""
-    return np.sqrt(255 * grey)
-
-
 def _steady_text(frames: np.ndarray, levels: tuple[float, float]) -> np.ndarray:
     """Averaging fades the speckle around text. Even text in the tissue's own grey stands out by not changing."""
     sample = frames[np.unique(np.linspace(0, len(frames) - 1, _SAMPLED).astype(int))]
     greys = np.array([_grey(frame, levels) for frame in sample])
     mean = greys.mean(axis=0)
     pictures = [mean, _grey(sample[len(sample) // 2].max(axis=-1), levels)] if frames.ndim == 4 else [mean]
-    pictures.append(_brightened(mean))
+    pictures.append(np.sqrt(255 * mean))  # for black text on dark tissue
     text = np.any([_text(picture) for picture in pictures], axis=0)
     if len(frames) > 2:
         change = greys.std(axis=0)

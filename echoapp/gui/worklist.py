@@ -2,7 +2,7 @@
 
 import html
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -33,7 +33,7 @@ class Row:
     detail: str = ""
     """Such as the date and the stage."""
     state: str = ""
-    find: Callable[[], Finding] = Finding
+    find: Callable[[], Finding] = field(default=Finding, repr=False)
     """Working out a result takes time, so it waits until the row is seen, or is sorted or filtered by it."""
     badge: str = ""
     """A sign beside the name."""
