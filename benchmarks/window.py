@@ -1,6 +1,6 @@
 """Time the real window: `xvfb-run -s "-screen 0 1400x900x24" python benchmarks/window.py JPEG_CINE MR_STUDY`.
 
-Run it on an idle machine. It prints one JSON object.
+Run it on an idle machine. It prints a JSON object for each of its three parts.
 """
 
 import json
@@ -169,15 +169,15 @@ def worklist_figures(folder: Path, loop: Path) -> dict[str, float]:
 
 
 def learning_figures(window: Window) -> dict[str, float]:
-    """Scrubbing all through a round of self-training over the project."""
-    watch, learning, start = Watch(), window.echo.state.self_training, time.perf_counter()
+    """Scrubbing for a minute, or a round, of self-training over the project."""
+    watch, learning = Watch(), window.echo.state.self_training
     window.echo.show_layout(Layout.LOOP)
     learning.set_enabled(True)
-    watch.until(lambda: window.session.jobs.job)
-    times = scrubbed(window, watch, lambda _: bool(learning.run.rounds) or time.perf_counter() - start > 240)
+    start = time.perf_counter()
+    times = scrubbed(window, watch, lambda _: bool(learning.run.rounds) or time.perf_counter() - start > 60)
     return {
         "learning_rounds": learning.run.rounds,
-        "learning_round_s": time.perf_counter() - start,
+        "learning_s": time.perf_counter() - start,
         "learning_scrub_p95_ms": np.percentile(times, 95),
         "learning_gb": watch.peak_gb,
     }
@@ -191,14 +191,17 @@ def usual_figures(folder: Path, loop: Path, study: Path) -> dict[str, float]:
         return figures | long_loop_figures(window, inputs.longer(loop, folder / "long.dcm", 1000))
 
 
+def show(figures: dict[str, float]) -> None:
+    print(json.dumps({name: round(float(value), 2) for name, value in figures.items()}), flush=True)
+
+
 def main(loop: Path, study: Path) -> None:
     """Each part has a new process, so that it inherits no memory and no imports."""
     spawn = multiprocessing.get_context("spawn")
     with tempfile.TemporaryDirectory() as name, ProcessPoolExecutor(1, spawn, started, max_tasks_per_child=1) as fresh:
-        figures = {"launch_s": launch_s(scratch := Path(name))}
-        figures |= fresh.submit(usual_figures, scratch, loop, study).result()
-        figures |= fresh.submit(worklist_figures, scratch, loop).result()
-    print(json.dumps({name: round(float(value), 2) for name, value in figures.items()}))
+        show({"launch_s": launch_s(scratch := Path(name))})
+        show(fresh.submit(usual_figures, scratch, loop, study).result())
+        show(fresh.submit(worklist_figures, scratch, loop).result())
 
 
 if __name__ == "__main__":
