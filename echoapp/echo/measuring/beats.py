@@ -3,8 +3,20 @@
 from collections.abc import Container, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
+
+
+class _Edge(NamedTuple):
+    """When a clip's edge passes for a turning point."""
+
+    speed: float
+    """The most by which the size may change there, as a share of its peak speed."""
+    lead: float
+    """The least time from there to mid-ejection, as a share of half a systole."""
+    lead_per_speed: float
+
 
 MIN_STEPS = 3
 """From ED to ES: a short systole at 15 frames a second."""
@@ -18,11 +30,13 @@ _SAME_LEVEL = 0.12
 """Two EDs, or two ESs, are alike if they differ by less than this share of the stroke."""
 _END_SPAN, _PEAK_SPAN = 0.125, 0.33
 """The shares of a stroke's duration over which its speed at one end, and its peak speed, are measured."""
-_STILL_MOVING_AT_ED, _STILL_MOVING_AT_ES = 0.8, 0.58
-"""A clip's edge is no turning point if the size changes there at over this share of its peak speed. Ejection sets in
-abruptly and fades out. Real half cycles stay under both, and a clip that passes lacks under 5 points of EF."""
-_EXPECTED_DURATION, _PER_DURATION, _LIMIT_SHIFTS = 0.8, 1.5, (-0.35, 0.1)
-"""Those limits hold for a stroke that lasts this share of the usual systole. They tighten for a briefer one."""
+_AT_ED = _Edge(speed=0.8, lead=0.54, lead_per_speed=0.26)
+_AT_ES = _Edge(speed=0.58, lead=0.6, lead_per_speed=0.35)
+"""Ejection sets in abruptly and fades out. The leads part whole from cut clips best in 140 simulated hearts."""
+_TIMED_ALLOWANCE = 0.1
+"""On an edge's speed, where its lead vouches for it too."""
+_SEEN_SYSTOLE = 0.85
+"""ED to ES in the pictures, as a share of the usual systole at a known heart rate."""
 _MIN_STROKE_MS = 150
 _SHORTEST_SYSTOLE, _SHORTEST_EJECTION = 0.65, 0.3
 """As shares of the usual systole: ED to ES, and the middle four fifths of the stroke."""
@@ -147,13 +161,18 @@ def _is_too_brief(curve: SizeCurve, beat: Beat) -> bool:
     """As the start of a systole is, or the atrial kick alone."""
     if curve.times_ms is None:
         return False
-    frames = slice(min(beat.ed, beat.es), max(beat.ed, beat.es) + 1)
-    times, sizes = curve.times_ms[frames], curve.sizes[frames]
-    done = np.maximum.accumulate((sizes - sizes[0]) / (sizes[-1] - sizes[0]))
-    lasts, ejects = np.ptp(times) + np.median(np.diff(times)), np.ptp(np.interp([0.1, 0.9], done, times))
+    times = curve.times_ms[min(beat.ed, beat.es) : max(beat.ed, beat.es) + 1]
+    lasts, ejects = np.ptp(times) + np.median(np.diff(times)), np.ptp(_times_when_done(curve, beat, [0.1, 0.9]))
     return bool(
         lasts < _SHORTEST_SYSTOLE * curve.usual_systole_ms or ejects < _SHORTEST_EJECTION * curve.usual_systole_ms
     )
+
+
+def _times_when_done(curve: SizeCurve, beat: Beat, shares: Sequence[float]) -> np.ndarray:
+    """When these shares of the stroke from ED are first reached."""
+    frames = np.linspace(beat.ed, beat.es, abs(beat.es - beat.ed) + 1).round().astype(int)
+    sizes = curve.sizes[frames]
+    return np.interp(shares, np.maximum.accumulate((sizes - sizes[0]) / (sizes[-1] - sizes[0])), curve.clock[frames])
 
 
 def _is_part_of_filling(curve: SizeCurve, beat: Beat, open_ends: list[int]) -> bool:
@@ -186,9 +205,12 @@ def _is_still_moving(curve: SizeCurve, beat: Beat, end: int) -> bool:
     at_edge = speed(clock[-1] - span if end == last else clock[0], span)
     peak = speed(np.linspace(clock[first], clock[last] - _PEAK_SPAN * duration, 16), _PEAK_SPAN * duration).max()
     coarseness = max(1 / (last - first) - _END_SPAN, 0)  # A long step reaches back into faster motion.
-    limit = (_STILL_MOVING_AT_ED if end == beat.ed else _STILL_MOVING_AT_ES) + coarseness
-    if curve.times_ms is not None:
-        limit += np.clip(_PER_DURATION * (duration / curve.usual_systole_ms - _EXPECTED_DURATION), *_LIMIT_SHIFTS)
+    edge = _AT_ED if end == beat.ed else _AT_ES
+    if curve.times_ms is None:
+        return bool(at_edge > (edge.speed + coarseness) * peak)
+    lead_ms = abs(_times_when_done(curve, beat, [0.5])[0] - clock[-1 if end == last else 0])
+    half_ms = curve.usual_systole_ms * (_SEEN_SYSTOLE if curve.heart_rate_bpm else 1) / 2
+    limit = min(edge.speed + coarseness + _TIMED_ALLOWANCE, (lead_ms / half_ms - edge.lead) / edge.lead_per_speed)
     return bool(at_edge > limit * peak)
 
 

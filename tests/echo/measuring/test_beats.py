@@ -43,6 +43,13 @@ def test_a_clip_cut_in_systole_gives_no_beat_or_nearly_the_whole_stroke(scan, le
         assert 100 * (1 - sizes[beat.es] / sizes[beat.ed]) == pytest.approx(60, abs=5)
 
 
+@pytest.mark.parametrize("at_start", [False, True])
+def test_contours_that_linger_at_a_cut_do_not_pass_for_a_turning_point(at_start):
+    sizes = 0.7 + 0.3 * np.cos(np.linspace(0, np.pi, 18))
+    sizes = np.r_[sizes[7], sizes[7:], 0.4, 0.4, 0.41] if at_start else np.r_[0.99, 1, 1, sizes[:11], sizes[10]]
+    assert find_beats(SizeCurve(sizes=sizes, times_ms=20.0 * np.arange(len(sizes)))) == []
+
+
 @pytest.mark.parametrize(("start", "end", "whole"), [(0.3, 0.84, False), (0.72, 1.1, False), (0.3, 1.15, True)])
 def test_filling_stands_for_a_systole_only_when_it_is_whole(scan, start, end, whole):
     phases = np.arange(start, end, 0.02)
