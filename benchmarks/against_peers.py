@@ -44,6 +44,7 @@ def entrants(shared: Path, peer: Path, mr_data: Path) -> dict[str, list]:
 
     own, scratch = [sys.executable, "-m", "echoapp"], [sys.executable, PEERS / "from_scratch.py"]
     fixmatch = [sys.executable, PEERS / "fixmatch.py"]
+    nnunet = [peer, PEERS / "nnunet_in_one_file.py", shared / "tools/peer_nnunet.py"]
     one_frame = [sys.executable, PEERS / "one_frame.py", shared / "data/echo"]
     return {
         "stills: echoapp": scored("stills", own, "--untraced"),
@@ -51,7 +52,7 @@ def entrants(shared: Path, peer: Path, mr_data: Path) -> dict[str, list]:
         "stills: FixMatch, ten times that": scored("stills", fixmatch, "--untraced", "--train=--seconds 1600"),
         "stills: from scratch, 200 steps": scored("stills", scratch, "--train=--steps 200"),
         "stills: from scratch, 2,500 steps": scored("stills", scratch, "--train=--steps 2500"),
-        "stills: nnU-Net, 5 epochs": scored("stills", [peer, shared / "tools/peer_nnunet.py"], "--train=--epochs 5"),
+        "stills: nnU-Net, 5 epochs": scored("stills", nnunet, "--train=--epochs 5"),
         "one frame: echoapp": [*one_frame, "echoapp"],
         "one frame: optical flow, preset": [*one_frame, "preset_flow"],
         "one frame: optical flow, tuned": [*one_frame, "tuned_flow"],
