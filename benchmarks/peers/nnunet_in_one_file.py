@@ -1,4 +1,4 @@
-"""`SCRIPT echo ...`: the shared nnU-Net script, with its model folder packed into the one file that `score.py` keeps."""
+"""`SCRIPT echo ...`: the shared nnU-Net script, with its model folder in the one file that `score.py` keeps."""
 
 import shutil
 import subprocess
