@@ -39,6 +39,8 @@ class StudyNotes:
 
     def applied_to(self, examination: Examination) -> Examination:
         """What was typed takes the place of what the header says."""
+        if not (self.sex or self.height_cm or self.weight_kg):
+            return examination
         return replace(
             examination,
             sex=self.sex or examination.sex,

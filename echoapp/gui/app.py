@@ -202,7 +202,8 @@ def application() -> QApplication:
 
 def preload() -> None:
     """What the MR tab needs and may be imported off the main thread, so that opening it pauses the window less."""
-    for module in ("echoapp.workspace.mr.state", "echoapp.services.mr.pictures", "scipy.spatial", "OpenGL.GL"):
+    own = ("echoapp.workspace.mr.state", "echoapp.services.mr.pictures")
+    for module in (*own, "scipy.spatial", "pyqtgraph", "OpenGL.GL"):
         with suppress(Exception):  # the tab says why it has no 3D view
             import_module(module)
     starting_entry("mr")

@@ -159,7 +159,8 @@ class SidePanel(QScrollArea):
 
     def fill(self, layout: QBoxLayout) -> None:
         layout.setContentsMargins(12, 2, 4, 8)
-        self.setWidget(holding(layout))
+        self.setWidget(content := QWidget())
+        content.setLayout(layout)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setWidgetResizable(True)
         self.setFixedWidth(sized(290))

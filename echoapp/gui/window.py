@@ -51,8 +51,6 @@ class Window(QMainWindow):
         self.cohorts: dict[Modality, CohortWindow] = {}
         self._menus = {name: self.menuBar().addMenu(f"&{name}") for name in _MENUS}
         self._pages, self._banners = QStackedWidget(), QStackedWidget()
-        self.echo = EchoRoom(session, self.importer, self.commands)
-        self._add(self.echo)
         self.tabs = QTabBar(drawBase=False, expanding=False)
         self.tabs.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.tabs.addTab("Echo")
@@ -64,6 +62,8 @@ class Window(QMainWindow):
         self.rows.setSpacing(0)
         self.rows.setStretch(1, 1)
         self.setCentralWidget(middle := holding(self.rows))
+        self.echo = EchoRoom(session, self.importer, self.commands)
+        self._add(self.echo)  # last, since Qt styles all its widgets anew whenever one above them gets a parent
         self.toast, self._status = Toast(middle, session), ElidedLabel("muted")
         self._status.setContentsMargins(6, 0, 0, 0)
         self.statusBar().addWidget(self._status, 1)

@@ -51,11 +51,14 @@ def diameters(outline: np.ndarray, apex: np.ndarray) -> np.ndarray:
     base = contours.base_of(outline)
     points, axis = (outline - base[..., None, :]) @ [1, 1j], ((apex - base) @ [1, 1j])[..., None]
     upright = points * np.conj(axis) / np.maximum(np.abs(axis), 1e-9)
-    start, end = upright[..., None, :], np.roll(upright, -1, axis=-1)[..., None, :]
-    heights = (np.abs(axis) * (np.arange(DISKS) + 0.5) / DISKS)[..., None]
-    crossing = (start.real <= heights).astype(np.int8) - (end.real <= heights)
-    slope = (end.imag - start.imag) / np.where(end.real == start.real, 1, end.real - start.real)
-    return np.abs((crossing * (start.imag + (heights - start.real) * slope)).sum(axis=-1))
+    start = upright.reshape(-1, upright.shape[-1])
+    end, heights = np.roll(start, -1, axis=1), np.abs(axis).reshape(-1, 1) * (np.arange(DISKS) + 0.5) / DISKS
+    below = start.real[:, None] <= heights[..., None]
+    which, disk, side = np.nonzero(below != np.roll(below, -1, axis=-1))
+    start, step = start[which, side], end[which, side] - start[which, side]
+    across = start.imag + (heights[which, disk] - start.real) * step.imag / step.real
+    widths = np.bincount(which * DISKS + disk, across * np.sign(step.real), heights.size)
+    return np.abs(widths).reshape(*upright.shape[:-1], DISKS)
 
 
 def disk_volume(contour: np.ndarray, other_view: np.ndarray | None = None) -> np.ndarray:

@@ -36,7 +36,8 @@ class Review(QWidget):
         self.beats = Fold("Beats", "Exclude beats, or set ED and ES yourself", column(self.beat_list, buttons))
         self.partner = combo_box("The other apical view, for biplane volumes", self._pair)
         self.pairing = Fold("Second view", "Choose the loop that this one is paired with", column(self.partner))
-        self.pairing.toggle.clicked.connect(state.session.changed)
+        for fold in (self.beats, self.pairing):
+            fold.toggle.clicked.connect(state.session.changed)
         parts = (
             self.results,
             self.pending,
@@ -67,7 +68,8 @@ class Review(QWidget):
         say(self.conclusion, study.notes.conclusion if study else "")
         self._show_trend(study)
         beats = opened.measurement.figures.beats if opened and opened.measurement else ()
-        self.beat_list.show_items([(_beat_text(beat), beat.included) for beat in beats])
+        if self.beats.is_open:
+            self.beat_list.show_items([(_beat_text(beat), beat.included) for beat in beats])
         if study and self.pairing.is_open:
             self._offer_partners(study)
 

@@ -24,7 +24,7 @@ from echoapp.gui.icons import icon
 from echoapp.gui.model_history import ModelHistory
 from echoapp.gui.open_study import NamedStudy
 from echoapp.gui.patient_banner import PatientBanner
-from echoapp.gui.widgets import Banner, ElidedLabel, action_button, button, column, counted, holding, row
+from echoapp.gui.widgets import Banner, ElidedLabel, action_button, button, column, counted, row
 from echoapp.gui.window_sliders import WindowSliders
 from echoapp.workspace.echo.editing import Phase
 from echoapp.workspace.echo.workspace import EchoWorkspace
@@ -76,8 +76,9 @@ class EchoRoom(QWidget):
         )
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
-        self._pages.addWidget(holding(reading))
+        self._pages.addWidget(page := QWidget())
         self.setLayout(column(self._pages))
+        page.setLayout(reading)
         self._connect()
 
     @property

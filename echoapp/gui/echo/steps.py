@@ -55,7 +55,8 @@ class Steps(QWidget):
         self.approval = ApprovalLine(commands["approve"], window_commands["report"], commands["withdraw"])
         self.next = action_button(commands["next_to_read"], "Next study to read", "link")
         self.next_assigned = action_button(commands["next_assigned"], style="primary")
-        self.panel = SidePanel()
+        self.panel, self._foot = SidePanel(), styled_frame("foot")
+        self.setLayout(column(self.panel, self._foot))
         self.panel.fill(
             column(
                 row(label("1  Trace", "heading", wrap=False), self.traced),
@@ -71,10 +72,8 @@ class Steps(QWidget):
                 self.research,
             )
         )
-        self._foot = styled_frame("foot")
         self._foot.setLayout(column(self.approval, self.next))
         self._foot.layout().setContentsMargins(12, 8, 12, 4)  # type: ignore[union-attr]
-        self.setLayout(column(self.panel, self._foot))
         self.setFixedWidth(self.panel.width())
 
     def refresh(self) -> None:
