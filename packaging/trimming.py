@@ -39,6 +39,8 @@ def used(entries: Sequence[Entry]) -> list[Entry]:
 def _is_used(place: Path, source: Path) -> bool:
     if any(part.lower() in place.as_posix().lower() for part in _UNUSED_FILES):
         return place.name == "torch_shm_manager"
+    if place.parts[:2] == ("qtawesome", "fonts"):
+        return place.name.startswith("materialdesignicons6")
     if place.parts[0] == "torch" and place.suffix == ".py":
         return any(mark in source.read_bytes() for mark in _READS_OWN_SOURCE)
     return True
