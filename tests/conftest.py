@@ -20,6 +20,7 @@ from echoapp.geometry.contour import mean_distance
 from echoapp.phantom.echo import EchoScan
 from echoapp.phantom.heart import Heart
 from echoapp.phantom.mr import MrScan
+from echoapp.phantom.windows import Window
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
@@ -175,7 +176,12 @@ def echo_study(scan, cine_as_dicom, tmp_path_factory):
     """A folder with no extensions: both apical views, a parasternal one, and a four-chamber view under stress."""
     folder, rng = tmp_path_factory.mktemp("echo") / "пациент", np.random.default_rng(5)
     two = replace(EchoScan.random(rng, view=View.A2C, heart=scan.heart), clutter_db=-7)
-    scans = {"IM1": EchoScan.random_parasternal(rng), "IM2": two, "IM3": scan, "IM4": replace(scan, seed=5)}
+    scans = {
+        "IM1": EchoScan.random_through(Window.PARASTERNAL_SHORT, rng),
+        "IM2": two,
+        "IM3": scan,
+        "IM4": replace(scan, seed=5),
+    }
     for name, one in scans.items():
         cine = one.loop(np.arange(-2, 14) / 24, rows=300)[0]
         stage = {"StageName": "Peak"} if name == "IM4" else {}

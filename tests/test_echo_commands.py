@@ -16,6 +16,7 @@ from echoapp.formats.cine import Cine
 from echoapp.formats.model_file import ModelFile
 from echoapp.geometry import contour as contours
 from echoapp.phantom.echo import EchoScan
+from echoapp.phantom.windows import Window
 
 
 def test_info(command, loop_file):
@@ -73,7 +74,9 @@ def test_what_is_no_apical_view_teaches_nothing_and_has_no_ef(kind, loop, tmp_pa
         "blank": lambda: Cine(frames=np.zeros((8, 200, 200), np.uint8)),
         "noise": lambda: Cine(frames=rng.integers(0, 256, (8, 200, 200), dtype=np.uint8)),
         "contrast": lambda: Cine(frames=np.where(loop[0].frames > 0, 255 - loop[0].frames, 0)),
-        "parasternal": lambda: EchoScan.random_parasternal(rng).loop(np.arange(8) / 16, rows=300)[0],
+        "parasternal": lambda: EchoScan.random_through(Window.PARASTERNAL_SHORT, rng).loop(np.arange(8) / 16, rows=300)[
+            0
+        ],
     }[kind]()
     volumes.write_cine(tmp_path / "a.nii", cine)
     result = echo.segment(tmp_path / "a.nii")

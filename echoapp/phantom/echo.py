@@ -57,11 +57,6 @@ class EchoScan:
                 return scan
 
     @classmethod
-    def random_parasternal(cls, rng: np.random.Generator) -> Self:
-        """A short- or long-axis view from beside the sternum."""
-        return cls.random_through(Window.PARASTERNAL_SHORT if rng.random() < 0.5 else Window.PARASTERNAL_LONG, rng)
-
-    @classmethod
     def random_through(cls, window: Window, rng: np.random.Generator, *, heart: Heart | None = None) -> Self:
         """A view from elsewhere than the apex. Its contours mean nothing."""
         scan = cls._aimed_at(heart or Heart.random(rng), rng, windows.LONG_AXIS_PLANES.get(window, View.A4C))

@@ -122,3 +122,14 @@ def test_a_corrected_view_renames_loops_that_look_alike_until_it_is_undone(desk,
     desk.session.history.undo()
     desk.settle()
     assert desk.worklist.study_of(2).result.ef_percent
+
+
+def test_corrections_are_learned_beside_loops_that_an_earlier_network_saw(biplane, dicom, monkeypatch):
+    biplane.add(dicom("other four", **OTHER_PATIENT), dicom("other two", **OTHER_PATIENT))
+    old, new = (ViewEstimate((0.75, 0.03, 0.02, 0.18, 0.02), features=(1.0,) * size) for size in (2, 3))
+    estimates = {1: old, 2: old, 3: new, 4: new}
+    monkeypatch.setattr("echoapp.services.echo.view_learning.view_estimates", lambda database: estimates)
+    biplane.editing.set_view(1, View.A5C)
+    biplane.editing.set_view(3, View.A5C)
+    biplane.settle()
+    assert [biplane.worklist.loops[loop].named_view for loop in (2, 4)] == [View.A5C] * 2

@@ -18,10 +18,15 @@ def learn_views(database: Database, studies: Sequence[EchoStudy], locked_out: Co
     if any(loop.view for loop in loops):
         named = ((loop, loop.view or loop.header.view) for loop in loops if loop.id not in locked_out)
         examples = [(estimates[loop.id], view) for loop, view in named if view and loop.id in estimates]
-    adaptation, changes = ViewAdaptation.fit(examples), {}
+    # Loops that were approved under an earlier release have the features of its network, which had fewer.
+    adaptations = {
+        size: ViewAdaptation.fit([example for example in examples if len(example[0].features) == size])
+        for size in {len(estimate.features) for estimate in estimates.values()}
+    }
+    changes = {}
     for loop in (loop for study in studies if not study.approval for loop in study.loops):
         if (estimate := estimates.get(loop.id)) and not (loop.view or loop.header.view):
-            adapted = adaptation.adapted(estimate).view
+            adapted = adaptations[len(estimate.features)].adapted(estimate).view
             if (learned := None if adapted is estimate.view else adapted) is not loop.learned_view:
                 changes[loop.id] = loop_change(loop.id, learned_view=learned)
     database.apply(changes.values())
