@@ -9,7 +9,7 @@ import signal
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 from typing import Any, Protocol
 
 import psutil
@@ -52,8 +52,7 @@ class WorkerProcess:
         self._outbox: queue.SimpleQueue = queue.SimpleQueue()
         self._inbox: queue.SimpleQueue = queue.SimpleQueue()
         self._sender = threading.Thread(target=self._send_all, daemon=True)
-        self._receiver = threading.Thread(target=_receive_all, args=(self._connection, self._inbox), daemon=True)
-        self._sender.start()
+        self._receiver = threading.Thread(target=self._connect, daemon=True)
         self._receiver.start()
 
     def send(self, message: object) -> None:
@@ -73,9 +72,18 @@ class WorkerProcess:
         self._process.kill()
         self._process.join()
         self._outbox.put(None)
-        self._sender.join()
         self._receiver.join()
+        if self._sender.is_alive():
+            self._sender.join()
         self._connection.close()
+
+    def _connect(self) -> None:
+        """On Windows, a process that ends before it has taken its end of the pipe leaves that open for good."""
+        with suppress(EOFError, OSError):
+            if self._connection in wait([self._connection, self._process.sentinel]):
+                self._connection.recv_bytes()
+                self._sender.start()
+                _receive_all(self._connection, self._inbox)
 
     def _send_all(self) -> None:
         try:
@@ -104,6 +112,7 @@ def _receive_all(connection: Connection, inbox: queue.SimpleQueue) -> None:
 def _serve(target: str, connection: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     _lower_priority()
+    connection.send_bytes(b"ready")
     # Threads that spin while they wait would hold a core that the window, or their own partner, needs.
     os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
     inbox: queue.SimpleQueue = queue.SimpleQueue()

@@ -1,6 +1,9 @@
+import multiprocessing
 import time
 
-from echoapp.workers.process import WorkerProcess
+import pytest
+
+from echoapp.workers.process import WorkerDied, WorkerProcess
 
 
 class Growing:
@@ -22,11 +25,23 @@ def echo_back(inbox, send):
 def test_a_message_that_grows_while_it_is_sent_still_arrives():
     worker, message = WorkerProcess("tests.workers.test_process:echo_back"), {"first": 0}
     message["part"] = Growing(message)
+    deadline = time.monotonic() + 60
     try:
         worker.send(message)
         while not (answers := worker.receive()):
-            assert worker._sender.is_alive()
+            assert time.monotonic() < deadline
             time.sleep(0.01)
     finally:
         worker.close()
     assert answers == [{"first": 0, "part": "sent", "cached": 1}]
+
+
+def test_a_worker_that_is_ended_as_it_starts_is_reported_and_closes():
+    worker = WorkerProcess("tests.workers.test_process:echo_back")
+    worker.send(bytes(10**7))
+    multiprocessing.active_children()[0].kill()
+    with pytest.raises(WorkerDied):
+        for _ in range(1000):
+            worker.receive()
+            time.sleep(0.01)
+    worker.close()
