@@ -6,6 +6,7 @@ python packaging/train_text_finder.py FONT.ttf ...
 import string
 import sys
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -15,11 +16,19 @@ from PIL import Image, ImageDraw, ImageFont
 from safetensors import numpy as tensors
 from torch import nn
 
-from echoapp.formats.text_finder import CELL, LAYERS, WEIGHTS, channels_of
+from echoapp.clinical.views import View
+from echoapp.formats.text_finder import CELL, LAYERS, WEIGHTS, change_over, channels_of, step_between
+from echoapp.learning.devices import best_device
+from echoapp.learning.parallel import draws
+from echoapp.learning.training import train
 from echoapp.phantom.echo import EchoScan
 from echoapp.phantom.mr import MrScan
+from echoapp.phantom.wall_motion import pixel_grid
 
-STEPS, BATCH, ROWS, COLUMNS = 9000, 16, 56, 96
+STEPS, BATCH, BACKGROUND_DRAWS, LINES = 35_000, 32, 80, 12_000
+FRAMES, ROWS, COLUMNS = 4, 56, 144
+LEAST_CONTRAST = 5
+"""In grey levels. Fainter text counts neither as text nor as tissue."""
 ALPHABETS = (
     *[string.ascii_uppercase, string.ascii_lowercase, string.digits + "./-:"] * 4,
     "".join(map(chr, range(0x410, 0x450))),
@@ -33,11 +42,11 @@ def log_uniform(rng: np.random.Generator, low: float, high: float) -> float:
 
 def line_of_text(rng: np.random.Generator, fonts: Sequence[str]) -> np.ndarray:
     """How much of each pixel it covers, from 0 to 1."""
-    font, height = str(rng.choice(fonts)), log_uniform(rng, 6, 26)
+    font, height = str(rng.choice(fonts)), log_uniform(rng, 6, 26 if rng.random() < 0.55 else 10)
     alphabets = [IDEOGRAPHS] if "Fallback" in font else ALPHABETS
     words = ("".join(rng.choice(list(alphabets[rng.integers(len(alphabets))]), rng.integers(3, 9))) for _ in range(3))
     text = str(rng.choice([" ", ", ", "^"])).join(word.title() if rng.random() < 0.3 else word for word in words)
-    text, canvas = text[: rng.integers(3, 20)], np.zeros((60, 600), np.uint8)
+    text, canvas = text[: rng.integers(3, 24)], np.zeros((60, 700), np.uint8)
     if rng.random() < 0.3 and text.isascii():
         cv2.putText(canvas, text, (4, 42), int(rng.integers(5)), height / 22, 255, int(rng.integers(1, 2 + height / 9)))
     else:
@@ -56,76 +65,143 @@ def noise(rng: np.random.Generator, grain_x: float, grain_y: float) -> np.ndarra
 
 
 def texture(rng: np.random.Generator) -> np.ndarray:
-    """Finer and more varied than the simulators' tissue: fat and vessels, or speckle of any grain."""
+    """Finer and more varied than the simulators' tissue: fat and vessels, or speckle of any grain, in motion."""
     picture = np.full((256, 256), rng.uniform(0, 150), np.float32)
-    for _ in range(rng.integers(2, 8)):
-        grain = log_uniform(rng, 6, 60)
+    for _ in range(rng.integers(2, 9)):
+        grain = log_uniform(rng, 4, 60)
         field = noise(rng, grain, grain * log_uniform(rng, 0.4, 2.5)) + rng.uniform(0, 0.4) * noise(rng, 4, 4)
         shape = np.abs(field) < rng.uniform(0.03, 0.25) if rng.random() < 0.5 else field > rng.uniform(0, 2)
         shape = shape * np.clip(noise(rng, 40, 40) + 0.5, 0, 1)
         picture += shape * (255 * rng.random() ** 1.3 - picture)
-    if rng.random() < 0.5:
-        grain = log_uniform(rng, 1, 4)
-        across = grain * log_uniform(rng, 1, 6)
-        speckle = np.log(np.hypot(noise(rng, across, grain), noise(rng, across, grain)) + rng.uniform(0.03, 0.5))
-        picture = cv2.GaussianBlur(picture, (0, 0), rng.uniform(1, 6)) + rng.uniform(8, 60) * speckle
-    return cv2.GaussianBlur(picture, (0, 0), rng.uniform(0.4, 1.1)).clip(0, 255)
+    speckled, grain, sharpness = rng.random() < 0.5, log_uniform(rng, 1, 4), rng.uniform(0.4, 1.1)
+    across, floor, depth = grain * log_uniform(rng, 1, 6), rng.uniform(0.03, 0.5), rng.uniform(8, 60) * speckled
+    picture = cv2.GaussianBlur(picture, (0, 0), rng.uniform(1, 6)) if speckled else picture
+    motion = np.dstack([noise(rng, 40, 40), noise(rng, 40, 40)]) * log_uniform(rng, 0.1, 4)
+    motion *= np.clip(noise(rng, 70, 70) + rng.uniform(-0.5, 1.5), 0, 1)[..., None]
+    scatterers, renewed, frames = np.zeros((2, 256, 256), np.float32), rng.uniform(0.1, 0.8), []
+    for index in range(FRAMES):
+        fresh = renewed if index else 1.0
+        scatterers = (1 - fresh**2) ** 0.5 * scatterers + fresh * np.array([noise(rng, across, grain) for _ in "xy"])
+        frame = cv2.GaussianBlur(picture + depth * np.log(np.hypot(*scatterers) + floor), (0, 0), sharpness)
+        origins = pixel_grid(frame.shape) + index * motion
+        frames.append(cv2.remap(frame, origins, None, cv2.INTER_CUBIC, borderMode=cv2.BORDER_REFLECT))
+    return np.array(frames)
 
 
 def backgrounds(rng: np.random.Generator) -> list[np.ndarray]:
-    """Frames, and how much each pixel of a loop changes, in which steady text is dark."""
-    pictures = [texture(rng) for _ in range(500)]
-    for _ in range(40):
-        frames = EchoScan.random(rng).loop(rng.random(3), rows=int(rng.integers(160, 480)))[0].frames
-        pictures += [*frames, *frames, np.ptp(frames, axis=0), np.ptp(frames, axis=0)]
-    for _ in range(12):
-        scan = MrScan.random(rng)
-        for stack in (scan.short_axis(gap_mm=35), scan.long_axis(rng.uniform(0, 3))):
-            planes = scan.image(stack, rng.random(1))[0].pixels[0]
-            pictures += [255 * plane.astype(np.float32) / plane.max() for plane in planes] * 4
-    return [picture.astype(np.float32) for picture in pictures]
+    """A few scans of each kind, as `(rows, columns, FRAMES)`."""
+
+    def phases() -> np.ndarray:
+        return rng.random() + np.arange(FRAMES) * log_uniform(rng, 0.01, 0.12)
+
+    scans = [texture(rng) for _ in range(30)]
+    for _ in range(4):
+        scan = EchoScan.random(rng, view=View.OTHER if rng.random() < 0.3 else None)
+        scans += [scan.loop(phases(), rows=int(rng.integers(160, 520)))[0].frames] * 4
+    mr = MrScan.random(rng)
+    for stack in (mr.short_axis(gap_mm=35), mr.long_axis(rng.uniform(0, 3))):
+        scans += [255.0 * plane / plane.max() for plane in mr.image(stack, phases() % 1)[0].pixels.swapaxes(0, 1)] * 5
+    return [np.dstack(list(scan.clip(0, 255).astype(np.uint8))) for scan in scans]
 
 
-def crop(rng: np.random.Generator, picture: np.ndarray) -> np.ndarray:
-    centre = rng.uniform(0.15, 0.85, 2) * picture.shape[::-1]
+def crop(rng: np.random.Generator, scan: np.ndarray) -> np.ndarray:
+    """As `(FRAMES, ROWS, COLUMNS)`."""
+    centre = rng.uniform(0.2, 0.8, 2) * scan.shape[1::-1]
     warp = cv2.getRotationMatrix2D(centre, rng.normal(0, 40) * (rng.random() < 0.6), log_uniform(rng, 0.55, 1.7))
     warp[:, 2] += np.array([COLUMNS, ROWS]) / 2 - centre
-    cut = cv2.warpAffine(picture, warp, (COLUMNS, ROWS), borderMode=cv2.BORDER_REFLECT)
-    cut = (cut - rng.uniform(0, 70) * (rng.random() < 0.4)) * log_uniform(rng, 0.5, 2)
+    greys = np.arange(256.0) if rng.random() < 0.6 else 255 * np.linspace(0, 1, 256) ** log_uniform(rng, 0.5, 1.6)
+    greys = ((greys - rng.uniform(0, 70) * (rng.random() < 0.4)) * log_uniform(rng, 0.5, 2)).clip(0, 255)
+    cut = cv2.warpAffine(scan, warp, (COLUMNS, ROWS), borderMode=cv2.BORDER_REFLECT)
+    frames = np.array(cv2.split(cv2.LUT(cut, greys.astype(np.float32))))
+    if rng.random() < 0.4:
+        frames += rng.uniform(0, 6) * rng.standard_normal(frames.shape, np.float32)
     if rng.random() < 0.25:
         across, down = np.meshgrid(np.arange(COLUMNS) - COLUMNS / 2, np.arange(ROWS) - ROWS / 2, sparse=True)
-        cut[across * rng.normal() + down * rng.normal() > rng.uniform(0, 30)] = 0
-    if rng.random() < 0.08:
-        ends = rng.integers(0, COLUMNS, (2, 2)).tolist()
-        cv2.line(cut, *ends, rng.uniform(0, 255), int(rng.integers(1, 3)))
-    return cut.clip(0, 255)
+        frames[:, across * rng.normal() + down * rng.normal() > rng.uniform(0, 30)] = 0
+    if rng.random() < 0.15:
+        frames += mark(rng) * (rng.uniform(0, 255) - frames)
+    return frames.clip(0, 255)
 
 
-def example(rng: np.random.Generator, picture: np.ndarray, lines: Sequence[np.ndarray]) -> tuple[np.ndarray, ...]:
+def mark(rng: np.random.Generator) -> np.ndarray:
+    """What else a screen draws: a line, a dotted one, an ECG or a patch."""
+    canvas, kind = np.zeros((ROWS, COLUMNS), np.float32), rng.integers(4)
+    start, end = rng.integers(0, (COLUMNS, ROWS), (2, 2)).tolist()
+    if kind == 0:
+        cv2.line(canvas, start, end, 1, int(rng.integers(1, 3)))
+    elif kind == 1:
+        for dot in np.linspace(start, end, rng.integers(4, 20)).astype(int).tolist():
+            cv2.circle(canvas, dot, 1, 1, -1)
+    elif kind == 2:
+        across = np.arange(0, COLUMNS, 3)
+        trace = start[1] + rng.normal(0, 0.7, len(across)) + rng.normal(0, 14) * (rng.random(len(across)) < 0.05)
+        cv2.polylines(canvas, [np.column_stack([across, trace]).astype(np.int32)], False, 1, int(rng.integers(1, 3)))
+    else:
+        cv2.rectangle(canvas, start, end, 1, -1)
+    return canvas
+
+
+def first_frame(frames: np.ndarray) -> np.ndarray:
+    return frames[0]
+
+
+def mean_frame(frames: np.ndarray) -> np.ndarray:
+    return frames.mean(axis=0)
+
+
+def text_comes(frames: np.ndarray) -> np.ndarray:
+    return step_between(frames[1], frames[0])
+
+
+def text_goes(frames: np.ndarray) -> np.ndarray:
+    return step_between(frames[0], frames[1])
+
+
+SIGHTS = (
+    *[(first_frame, 1, 1)] * 5,
+    *[(text_comes, 2, 1), (text_goes, 2, 1)] * 2,
+    (mean_frame, FRAMES, FRAMES),
+    (change_over, FRAMES, FRAMES),
+)
+"""Each picture that is searched, how many frames it is made of, and in how many of those the text stands."""
+
+
+def example(rng: np.random.Generator, scan: np.ndarray, lines: Sequence[np.ndarray]) -> tuple[np.ndarray, ...]:
     """A crop's channels, the cells that hold text, and those that count: not the rims, nor what cannot be seen."""
-    grey, (text, unclear) = crop(rng, picture), np.zeros((2, ROWS, COLUMNS), np.float32)
+    sight, count, shown = SIGHTS[rng.integers(len(SIGHTS))]
+    frames, (text, unclear) = crop(rng, scan)[:count], np.zeros((2, ROWS, COLUMNS), np.float32)
     for _ in range(rng.choice(3, p=(0.4, 0.45, 0.15))):
-        line = lines[rng.integers(len(lines))]
-        shift = np.array([[1, 0, rng.integers(20 - line.shape[1], 70)], [0, 1, rng.integers(-3, ROWS + 3 - len(line))]])
-        cover, box = (cv2.warpAffine(one, shift.astype(float), (COLUMNS, ROWS)) for one in (line, np.ones_like(line)))
-        if rng.random() < 0.12:
-            grey *= 1 - (box if rng.random() < 0.4 else np.roll(cover, (1, 1), (0, 1)))
-        shade = rng.choice([255, 0, rng.uniform(0, 255)], p=(0.2, 0.1, 0.7))
-        change = cover * (shade - grey) * (1 if rng.random() < 0.8 else rng.uniform(0.3, 1))
-        contrast = cv2.blur(np.abs(change), (15, 15)) / (cv2.blur(cover, (15, 15)) + 1e-3)
-        grey += change
-        text = np.maximum(text, box * (contrast > 14))
+        line, written = lines[rng.integers(len(lines))], frames[:shown]
+        left, top = rng.integers(24 - line.shape[1], COLUMNS - 24), rng.integers(-3, ROWS + 3 - len(line))
+        shift = np.array([[1.0, 0, left], [0, 1, top]])
+        cover, box = (cv2.warpAffine(one, shift, (COLUMNS, ROWS)) for one in (line, np.ones_like(line)))
+        if rng.random() < 0.1:
+            written *= 1 - (box if rng.random() < 0.4 else np.roll(cover, (1, 1), (0, 1)))
+        before = sight(frames).copy()
+        faint = np.clip((written[0] * cover).sum() / (cover.sum() + 1e-3) + rng.uniform(-45, 45), 0, 255)
+        shade = float(rng.choice([255, 0, rng.uniform(0, 255), faint], p=(0.08, 0.06, 0.2, 0.66)))
+        written += cover * (shade - written) * (1 if rng.random() < 0.85 else rng.uniform(0.3, 1))
+        contrast = cv2.blur(np.abs(sight(frames) - before) * cover, (31, 15)) / (cv2.blur(cover, (31, 15)) + 1e-3)
+        text = np.maximum(text, box * (contrast > LEAST_CONTRAST))
         unclear = np.maximum(unclear, cv2.dilate(box, np.ones((5, 9), np.uint8)))
-    if rng.random() < 0.3:
-        grey = cv2.GaussianBlur(grey, (3, 3), rng.uniform(0.3, 0.7))
-    if rng.random() < 0.3:
-        grey += rng.uniform(0, 6) * rng.standard_normal(grey.shape, np.float32)
-    grey = grey.clip(0, 255).astype(np.uint8)
-    if rng.random() < 0.35:
-        grey = cv2.imdecode(cv2.imencode(".jpg", grey, (cv2.IMWRITE_JPEG_QUALITY, int(rng.integers(30, 95))))[1], 0)
     flips = np.s_[:: rng.choice((1, 1, 1, -1)), :: rng.choice((1, 1, 1, -1))]
     text, unclear = (one[flips].reshape(ROWS // CELL, CELL, -1, CELL).mean(axis=(1, 3)) for one in (text, unclear))
-    return channels_of(grey[flips]), text > 0.7, (text > 0.7) | (unclear == 0)
+    return channels_of(sight(as_saved(rng, frames))[flips]), text > 0.7, (text > 0.7) | (unclear == 0)
+
+
+def as_saved(rng: np.random.Generator, frames: np.ndarray) -> np.ndarray:
+    """Perhaps blurred, and perhaps compressed."""
+    saved, blur, quality = list(frames.round().astype(np.uint8)), rng.uniform(0.3, 0.7), int(rng.integers(30, 95))
+    if rng.random() < 0.3:
+        saved = [cv2.GaussianBlur(frame, (3, 3), blur) for frame in saved]
+    if rng.random() < 0.35:
+        saved = [cv2.imdecode(cv2.imencode(".jpg", one, (cv2.IMWRITE_JPEG_QUALITY, quality))[1], 0) for one in saved]
+    return np.array(saved, np.float32)
+
+
+def batch(scans: Sequence[np.ndarray], lines: Sequence[np.ndarray], rng: np.random.Generator) -> list[np.ndarray]:
+    examples = [example(rng, scans[index], lines) for index in rng.integers(len(scans), size=BATCH)]
+    return [np.array(part, np.float16) for part in zip(*examples, strict=True)]
 
 
 def odds_of(convolutions: nn.ModuleList, norms: nn.ModuleList, features: torch.Tensor) -> torch.Tensor:
@@ -137,27 +213,24 @@ def odds_of(convolutions: nn.ModuleList, norms: nn.ModuleList, features: torch.T
 
 def main(fonts: Sequence[str]) -> None:
     rng = np.random.default_rng(torch.manual_seed(0).initial_seed())
-    pictures, lines = backgrounds(rng), [line_of_text(rng, fonts) for _ in range(3000)]
+    scans = [scan for drawn in draws(backgrounds, BACKGROUND_DRAWS, seed=1) for scan in drawn]
+    lines = [line_of_text(rng, fonts) for _ in range(LINES)]
     convolutions = nn.ModuleList(
-        nn.Conv2d(inputs, outputs, kernel, stride, dilation * ((kernel - 1) // 2), dilation)
+        nn.Conv2d(inputs, outputs, kernel, stride, np.multiply(dilation, (kernel - 1) // 2).tolist(), dilation)
         for inputs, outputs, kernel, stride, dilation in LAYERS
-    ).to(memory_format=torch.channels_last)
+    )
     norms = nn.ModuleList(nn.BatchNorm2d(layer[1]) for layer in LAYERS[:-1])
-    optimizer = torch.optim.AdamW([*convolutions.parameters(), *norms.parameters()], weight_decay=0.02)
-    schedule, mean_loss = torch.optim.lr_scheduler.OneCycleLR(optimizer, 1e-2, total_steps=STEPS, pct_start=0.1), 0.0
-    for step in range(STEPS):
-        batch = [example(rng, pictures[index], lines) for index in rng.integers(len(pictures), size=BATCH)]
-        channels, text, counts = (torch.from_numpy(np.array(part, np.float32)) for part in zip(*batch, strict=True))
+    both = nn.ModuleList([convolutions, norms]).to(best_device(), memory_format=torch.channels_last)
+    batches = draws(partial(batch, scans, lines), STEPS, seed=2, holds_data=True)
+
+    def batch_loss() -> torch.Tensor:
+        channels, text, counts = (torch.from_numpy(part).to(best_device()).float() for part in next(batches))
         odds = odds_of(convolutions, norms, channels.permute(0, 3, 1, 2))
-        loss = nn.functional.binary_cross_entropy_with_logits(odds, text, counts)
-        optimizer.zero_grad()
-        loss.backward()
-        optimizer.step()
-        schedule.step()
-        mean_loss += 0.01 * (loss.item() - mean_loss)
-        if step % 500 == 0:
-            print(f"step {step}: loss {mean_loss:.4f}", flush=True)
-    fused = [*map(nn.utils.fuse_conv_bn_eval, convolutions.eval(), norms.eval()), convolutions[-1]]
+        return nn.functional.binary_cross_entropy_with_logits(odds, text, counts)
+
+    train(both, batch_loss, steps=STEPS, rate=6e-3, decay=0.02)
+    both.cpu()
+    fused = [*map(nn.utils.fuse_conv_bn_eval, convolutions, norms), convolutions[-1]]
     arrays = {}
     for index, layer in enumerate(fused):
         arrays[f"weight{index}"] = layer.weight.detach().permute(2, 3, 1, 0).flatten(0, 2).contiguous().numpy()

@@ -3,23 +3,22 @@
 Whole lines are painted over with a smooth patch, since painting the strokes alone leaves them legible.
 """
 
-from collections.abc import Mapping
 from itertools import pairwise
 
 import cv2
 import numpy as np
 
 from echoapp.errors import InputError
-from echoapp.formats.text_finder import CELL, text_odds
+from echoapp.formats.text_finder import CELL, change_over, step_between, text_odds
 
-_Threshold = Mapping[int, float]
-"""For a run of so many cells, the mean log odds above which it is surely text. A longer run needs less."""
-_SURE: _Threshold = {5: 4.0}
-"""On real scans, tissue seldom reached this, and rendered names nearly always passed 5, or 12 on echo."""
-_DOUBLY_SURE: _Threshold = {5: 8.0}
-"""For turned text, which is rare, and for steps between frames, which give tissue many chances."""
-_IN_ONE_FRAME: _Threshold = {5: 8.0, 15: 2.8}
-"""Over 15 cells, tissue in real frames stayed under 2."""
+_RUN = 5
+"""Log odds are averaged over so many cells of a row."""
+_SURE = 4.5
+"""On real scans, tissue seldom reaches these log odds, and even faint names nearly always pass them."""
+_DOUBLY_SURE = 8.0
+"""For turned text, which is rare, and for the sector's rim."""
+_SIDES_PX, _SURE_IN_ONE_FRAME = (300, 400), (_SURE, 7.5)
+"""A larger picture gives tissue more chances to pass for text in one of its frames, and has larger, surer letters."""
 _POSSIBLE = -1.0
 """A line is surely text somewhere, and reaches as far as its log odds are above this."""
 _REDUCTION = 2.5
@@ -28,7 +27,7 @@ _MARGIN = np.ones((3, 7), np.uint8)
 """In cells: a letter more at each end of a line."""
 _GAP = np.ones((1, 15), np.uint8)
 """A line goes on after so many cells, where its letters had the shade of the tissue."""
-_FADING_ENDS = np.ones((1, 81), np.uint8)
+_FADING_ENDS = np.ones((1, 161), np.uint8)
 """In pixels. One frame often shows only the middle of a faint line clearly enough."""
 _RIM_PX = 24
 _NEIGHBOURS = 2
@@ -36,7 +35,6 @@ _NEIGHBOURS = 2
 _MOST_TEXT = 0.3
 _PASSES = 3
 _SAMPLED = 32
-_STEP_GAIN = 2
 
 
 def without_text(frames: np.ndarray, inside: np.ndarray | None = None) -> np.ndarray:
@@ -53,7 +51,6 @@ def without_text(frames: np.ndarray, inside: np.ndarray | None = None) -> np.nda
         kept = inside if frames.ndim == 3 else np.dstack([inside] * 3)
         np.multiply(frames, kept, out=clean)
         steady = _steady_text(clean[:, *box], levels) | _cut_text(frames, inside, levels)[box]
-        steady |= _changing_text(clean[:, *box], levels)
         _paint_out(clean[:, *box], steady, inside[box], levels)
     return clean
 
@@ -68,14 +65,9 @@ def _levels(frames: np.ndarray) -> tuple[float, float]:
 
 def _paint_out(frames: np.ndarray, steady: np.ndarray, inside: np.ndarray, levels: tuple[float, float]) -> None:
     """In place. What was painted is searched again, so that no line is left half covered."""
-
-    def remaining(frame: np.ndarray, covered: np.ndarray) -> np.ndarray:
-        text = _text(_grey(frame, levels), _IN_ONE_FRAME, covered)
-        return cv2.dilate((text & ~covered).view(np.uint8), _FADING_ENDS).view(bool) & ~covered & inside
-
-    passing = [remaining(frame, steady) for frame in frames]
+    passing = _passing_text(frames, steady, levels)
     for index, frame in enumerate(frames):
-        found = np.any(passing[max(index - _NEIGHBOURS, 0) : index + _NEIGHBOURS + 1], axis=0)
+        found = np.any(passing[max(index - _NEIGHBOURS, 0) : index + _NEIGHBOURS + 1], axis=0) & inside & ~steady
         covered = steady.copy()
         _fill(frame, covered, inside)
         for _ in range(_PASSES):
@@ -83,11 +75,16 @@ def _paint_out(frames: np.ndarray, steady: np.ndarray, inside: np.ndarray, level
                 break
             covered |= found
             _fill(frame, covered, inside)
-            found = remaining(frame, covered) if passing[index].any() else passing[index]
+            found = _text(_grey(frame, levels), _sure_in_one_frame(inside), covered) & ~covered
+            found = _with_ends(found) & ~covered & inside
         if found.any():
             raise InputError("Writing remains in its pictures after painting over it.")
         if (covered & inside).sum() > _MOST_TEXT * inside.sum():
             raise InputError("Too much of its pictures is covered by writing to paint it out.")
+
+
+def _with_ends(lines: np.ndarray) -> np.ndarray:
+    return cv2.dilate(lines.view(np.uint8), _FADING_ENDS).view(bool) if lines.any() else lines
 
 
 def _grey(frame: np.ndarray, levels: tuple[float, float]) -> np.ndarray:
@@ -108,17 +105,21 @@ def _steady_text(frames: np.ndarray, levels: tuple[float, float]) -> np.ndarray:
     pictures.append(np.sqrt(255 * mean))  # for black text on dark tissue
     text = np.any([_text(picture) for picture in pictures], axis=0)
     if len(frames) > 2:
-        change = greys.std(axis=0)
-        text |= _text((change * (150 / max(np.quantile(change, 0.9), 10))).clip(0, 255), large=False)
+        text |= _text(change_over(greys), large=False)
     return _text(mean.T, _DOUBLY_SURE, text.T).T
 
 
-def _changing_text(frames: np.ndarray, levels: tuple[float, float]) -> np.ndarray:
-    """Text that comes or goes stands out in the step from one frame to the next, which fades the tissue behind it."""
-    text = np.zeros(frames.shape[1:3], bool)
-    for before, after in pairwise(_grey(frame, levels) for frame in frames):
-        text = _text((_STEP_GAIN * (after - before) + 100).clip(0, 255), _DOUBLY_SURE, text, large=False)
-    return text
+def _passing_text(frames: np.ndarray, steady: np.ndarray, levels: tuple[float, float]) -> list[np.ndarray]:
+    """What else each frame shows, or the step to it from the one before."""
+    least = _sure_in_one_frame(steady)
+    passing = [_with_ends(_text(_grey(frame, levels), least, steady) & ~steady) for frame in frames]
+    for index, pair in enumerate(pairwise(_grey(frame, levels) for frame in frames), 1):
+        passing[index] |= _with_ends(_text(step_between(*pair), least, large=False))
+    return passing
+
+
+def _sure_in_one_frame(picture: np.ndarray) -> float:
+    return float(np.interp(np.sqrt(picture.size), _SIDES_PX, _SURE_IN_ONE_FRAME))
 
 
 def _cut_text(frames: np.ndarray, inside: np.ndarray, levels: tuple[float, float]) -> np.ndarray:
@@ -130,9 +131,7 @@ def _cut_text(frames: np.ndarray, inside: np.ndarray, levels: tuple[float, float
     return rim & _text(screen * (rim | ~inside), _DOUBLY_SURE)
 
 
-def _text(
-    grey: np.ndarray, threshold: _Threshold = _SURE, known: np.ndarray | None = None, *, large: bool = True
-) -> np.ndarray:
+def _text(grey: np.ndarray, least: float = _SURE, known: np.ndarray | None = None, *, large: bool = True) -> np.ndarray:
     """Which pixels belong to lines of writing. What is known already starts no further line, which would be wider."""
     text = np.zeros(grey.shape, bool) if known is None else known.copy()
     for reduction in (1, _REDUCTION) if large else (1,):
@@ -142,8 +141,7 @@ def _text(
         method = cv2.INTER_AREA if reduction > 1 else cv2.INTER_NEAREST
         odds = text_odds(cv2.resize(grey, [CELL * count for count in cells], interpolation=method))
         covered = cv2.resize(text.view(np.uint8), cells, interpolation=cv2.INTER_NEAREST_EXACT).view(bool)
-        new = np.where(covered, 0, odds)
-        sure = np.any([cv2.blur(new, (run, 1)) > least for run, least in threshold.items()], axis=0)
+        sure = cv2.blur(np.where(covered, 0, odds), (_RUN, 1)) > least
         if sure.any():
             lines = _lines(sure, odds > _POSSIBLE).view(np.uint8)
             text |= cv2.resize(lines, grey.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT).view(bool)

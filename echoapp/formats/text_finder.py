@@ -14,15 +14,29 @@ WEIGHTS = files("echoapp.resources") / "text_finder.safetensors"
 CELL = 4
 """The side, in pixels, of the squares that it judges."""
 LAYERS = (
-    (2, 16, 4, 2, 1),
-    (16, 24, 3, 2, 1),
-    (24, 24, 3, 1, 1),
-    (24, 24, 3, 1, 2),
-    (24, 24, 3, 1, 4),
-    (24, 1, 1, 1, 1),
+    (2, 16, 4, 2, (1, 1)),
+    (16, 24, 3, 2, (1, 1)),
+    (24, 24, 3, 1, (1, 1)),
+    (24, 24, 3, 1, (2, 2)),
+    (24, 24, 3, 1, (2, 4)),
+    (24, 24, 3, 1, (1, 8)),
+    (24, 1, 1, 1, (1, 1)),
 )
-"""Of each convolution: channels in and out, kernel, stride and dilation. Those that keep their shape are residual."""
+"""Of each convolution: channels in and out, kernel, stride, and dilation down and across. Those that keep their shape
+are residual."""
 _LEAST_CONTRAST = 4
+_STEP_GAIN = 2
+
+
+def step_between(before: np.ndarray, after: np.ndarray) -> np.ndarray:
+    """A picture in which text that comes or goes stands out, since the tissue behind it fades."""
+    return (_STEP_GAIN * (after - before) + 100).clip(0, 255)
+
+
+def change_over(greys: np.ndarray) -> np.ndarray:
+    """A picture of how much each pixel changes, in which steady text is dark, even in the tissue's own grey."""
+    change = greys.std(axis=0)
+    return (change * (150 / max(float(np.quantile(change, 0.9)), 10))).clip(0, 255)
 
 
 def channels_of(grey: np.ndarray) -> np.ndarray:
@@ -38,11 +52,11 @@ def text_odds(grey: np.ndarray) -> np.ndarray:
     The picture's sides are whole numbers of cells.
     """
     features, weights = channels_of(grey), _weights()
-    for index, (inputs, outputs, kernel, stride, dilation) in enumerate(LAYERS):
-        margin = dilation * ((kernel - 1) // 2)
-        padded = np.pad(features, ((margin, margin), (margin, margin), (0, 0)))
-        windows = np.lib.stride_tricks.sliding_window_view(padded, (dilation * (kernel - 1) + 1,) * 2, axis=(0, 1))
-        patches = windows[::stride, ::stride, :, ::dilation, ::dilation].transpose(0, 1, 3, 4, 2)
+    for index, (inputs, outputs, kernel, stride, (down, across)) in enumerate(LAYERS):
+        padded = np.pad(features, [(step * ((kernel - 1) // 2),) * 2 for step in (down, across, 0)])
+        reach = down * (kernel - 1) + 1, across * (kernel - 1) + 1
+        windows = np.lib.stride_tricks.sliding_window_view(padded, reach, axis=(0, 1))
+        patches = windows[::stride, ::stride, :, ::down, ::across].transpose(0, 1, 3, 4, 2)
         summed = (patches.reshape(-1, kernel**2 * inputs) @ weights[f"weight{index}"]).reshape(*patches.shape[:2], -1)
         summed += weights[f"bias{index}"]
         if outputs > 1:
