@@ -12,7 +12,7 @@ from echoapp.clinical.views import View
 from echoapp.echo.loops.sampling import sampled_frames
 from echoapp.echo.views.adaptation import ViewAdaptation
 from echoapp.echo.views.estimate import ViewEstimate
-from echoapp.echo.views.network import MIRRORED, ViewNetwork, picture_of
+from echoapp.echo.views.network import MIRRORED, ViewNetwork, channels_of, picture_of
 from echoapp.formats.model_file import ModelFile
 
 MODEL = Path(str(files("echoapp.resources") / "echo_views.safetensors"))
@@ -38,7 +38,7 @@ def estimate_view(scans: np.ndarray, adaptation: ViewAdaptation | None = None, *
     if len(seen) == 1 and not quick:
         seen += [_reframed(seen[0], zoom, degrees) for zoom, degrees in _FRAMINGS]
     network, pictures = _network(), np.array([picture_of(scan) for scan in seen])
-    deepest = network(np.concatenate([pictures, pictures[..., ::-1]]))[-1]
+    deepest = network(np.array([channels_of(picture) for picture in (*pictures, *pictures[..., ::-1])]))[-1]
     features = deepest.mean(dim=(2, 3)).unflatten(0, (2, -1)).mean(dim=1)
     estimate = _weighed(network.scores(features).double().softmax(dim=1).numpy(), features.numpy())
     return adaptation.adapted(estimate) if adaptation else estimate

@@ -13,7 +13,9 @@ from torch.nn.utils.fusion import fuse_conv_bn_eval
 from echoapp.clinical.views import View
 
 PICTURE_SHAPE = (80, 96)
-WIDTHS = (16, 24, 48, 80)
+WIDTHS = (24, 40, 72, 128)
+_DEPTHS = (1, 2, 2)
+"""How many layers follow the one that halves the resolution, in each level but the first."""
 MIRRORED = len(View)
 """The classes are the views in their usual orientation, and then this one: any apical view in a mirror."""
 _PREFIX = "views."
@@ -29,14 +31,16 @@ class ViewNetwork(nn.Module):
             convolution = nn.Conv2d(inputs, outputs, size, stride, padding=1, bias=not normalised)
             return nn.Sequential(convolution, nn.BatchNorm2d(outputs) if normalised else nn.Identity(), nn.ReLU(True))
 
-        deeper = [nn.Sequential(layer(less, more, 3, 2), layer(more, more, 3, 1)) for less, more in pairwise(WIDTHS)]
+        deeper = [
+            nn.Sequential(layer(less, more, 3, 2), *(layer(more, more, 3, 1) for _ in range(depth)))
+            for (less, more), depth in zip(pairwise(WIDTHS), _DEPTHS, strict=True)
+        ]
         self.levels = nn.ModuleList([layer(2, WIDTHS[0], 4, 2), *deeper])
         self.scores = nn.Linear(WIDTHS[-1], MIRRORED + 1)
 
-    def forward(self, pictures: np.ndarray) -> list[torch.Tensor]:
-        """Each level's features, for pictures `(count, *PICTURE_SHAPE)` from 0 to 1 that are 0 outside the sector."""
-        inputs = torch.from_numpy(np.array([_channels(picture) for picture in pictures]))
-        features = [inputs.to(self.scores.weight.device).permute(0, 3, 1, 2)]
+    def forward(self, channels: np.ndarray) -> list[torch.Tensor]:
+        """Each level's features, for what `channels_of` gives of each picture."""
+        features = [torch.from_numpy(channels).to(self.scores.weight.device).permute(0, 3, 1, 2)]
         for level in self.levels:
             features.append(level(features[-1]))
         return features[1:]
@@ -64,8 +68,11 @@ def picture_of(scan: np.ndarray) -> np.ndarray:
     return cv2.resize(scan.astype(np.float32) / 255, PICTURE_SHAPE[::-1], interpolation=cv2.INTER_AREA)
 
 
-def _channels(picture: np.ndarray) -> np.ndarray:
-    """Brightness against that of the whole sector, and against that of the neighbourhood: neither depends on gain."""
+def channels_of(picture: np.ndarray) -> np.ndarray:
+    """Brightness against that of the whole sector, and against that of the neighbourhood: neither depends on gain.
+
+    The picture runs from 0 to 1, and is 0 outside the sector.
+    """
     inside = (picture > 0).astype(np.float32)
     area = inside.sum() + 1
     root = np.sqrt(picture)

@@ -9,7 +9,7 @@ from torch.nn import functional
 
 from echoapp.clinical.views import View
 from echoapp.echo.views.augmentation import augmented
-from echoapp.echo.views.network import MIRRORED, WIDTHS, ViewNetwork
+from echoapp.echo.views.network import MIRRORED, WIDTHS, ViewNetwork, channels_of
 from echoapp.echo.views.simulated import PARTS, UNKNOWN_PART, ViewExample, view_example
 from echoapp.formats.model_file import ModelFile
 from echoapp.learning.devices import best_device
@@ -17,8 +17,9 @@ from echoapp.learning.parallel import draws
 from echoapp.learning.training import train
 from echoapp.progress import Progress, part
 
-_SCANS, _STEPS, _BATCH = 8_000, 6_500, 40
+_SCANS, _STEPS, _BATCH = 12_000, 17_000, 40
 _MIRRORED_SHARE = 0.14
+_STRONGEST_GHOST = 0.3
 _PART_STEP = 4
 """Parts are predicted at every so many pixels of the picture."""
 
@@ -38,15 +39,22 @@ def trained_on(examples: Sequence[ViewExample], *, steps: int, seed: int, progre
     def batch_loss() -> torch.Tensor:
         drawn = [_drawn(examples[index], rng) for index in rng.integers(len(examples), size=_BATCH)]
         pictures, parts, classes = (np.array(column) for column in zip(*drawn, strict=True))
-        *_, fine, coarse = network(pictures)
+        *_, fine, coarse = network(_with_ghosts(np.array([channels_of(picture) for picture in pictures]), rng))
         scores = network.scores(coarse.mean(dim=(2, 3)))
         maps = functional.pixel_shuffle(part_heads[0](fine), 2) + functional.pixel_shuffle(part_heads[1](coarse), 4)
         parts_loss = functional.cross_entropy(maps, torch.tensor(parts).long().to(device), ignore_index=UNKNOWN_PART)
         return functional.cross_entropy(scores, torch.tensor(classes).to(device), label_smoothing=0.02) + 2 * parts_loss
 
-    train(both, batch_loss, steps=steps, rate=5e-3, decay=0.05, progress=progress)
+    train(both, batch_loss, steps=steps, rate=4e-3, decay=0.05, progress=progress)
     network.fold()
     return ModelFile("echo views", {}, network.to_arrays())
+
+
+def _with_ghosts(channels: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Each picture with a trace of the one before it in its sector, as clutter that has the look of anatomy."""
+    share = rng.random((len(channels), 1, 1, 1), np.float32) * _STRONGEST_GHOST
+    ghosts = np.roll(channels, 1, axis=0) * (channels[..., :1] != 0)
+    return ((1 - share) * channels + share * ghosts) / np.hypot(share, 1 - share)
 
 
 def _drawn(example: ViewExample, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, int]:

@@ -50,7 +50,7 @@ def test_a_correction_carries_over_to_other_frames_and_to_the_mirror_image(scan)
 
 def test_the_recipe_gives_a_network_that_loads():
     network = ViewNetwork.from_arrays(pretrained(effort=0.0005, seed=0, progress=silent).arrays)
-    assert network(np.full((1, 80, 96), 0.5, np.float32))[-1].isfinite().all()
+    assert network(np.full((1, 80, 96, 2), 0.5, np.float32))[-1].isfinite().all()
 
 
 def test_real_clips_are_named(shared):
