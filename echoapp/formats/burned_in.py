@@ -3,8 +3,6 @@
 Whole lines are painted over with a smooth patch, since painting the strokes alone leaves them legible.
 """
 
-from itertools import pairwise
-
 import cv2
 import numpy as np
 
@@ -21,7 +19,7 @@ _SIDES_PX, _SURE_IN_ONE_FRAME = (300, 400), (_SURE, 7.5)
 """A larger picture gives tissue more chances to pass for text in one of its frames, and has larger, surer letters."""
 _POSSIBLE = -1.0
 """A line is surely text somewhere, and reaches as far as its log odds are above this."""
-_REDUCTION = 2.5
+_REDUCTION, _MORE_IF_LARGE = 2.5, 1.0
 """Large writing is found in a smaller copy. Not so in pictures of motion, where a beating heart looks like a letter."""
 _MARGIN = np.ones((3, 7), np.uint8)
 """In cells: a letter more at each end of a line."""
@@ -110,11 +108,13 @@ def _steady_text(frames: np.ndarray, levels: tuple[float, float]) -> np.ndarray:
 
 
 def _passing_text(frames: np.ndarray, steady: np.ndarray, levels: tuple[float, float]) -> list[np.ndarray]:
-    """What else each frame shows, or the step to it from the one before."""
-    least = _sure_in_one_frame(steady)
-    passing = [_with_ends(_text(_grey(frame, levels), least, steady) & ~steady) for frame in frames]
-    for index, pair in enumerate(pairwise(_grey(frame, levels) for frame in frames), 1):
-        passing[index] |= _with_ends(_text(step_between(*pair), least, large=False))
+    """What else each frame shows, by itself or against the mean of its neighbours, in which even motion cancels."""
+    least, passing = _sure_in_one_frame(steady), []
+    for index, frame in enumerate(frames):
+        found = _text(grey := _grey(frame, levels), least, steady) & ~steady
+        if beside := [_grey(frames[at], levels) for at in (index - 1, index + 1) if 0 <= at < len(frames)]:
+            found |= _text(step_between(np.mean(beside, axis=0), grey), least, large=False)
+        passing.append(_with_ends(found))
     return passing
 
 
@@ -134,14 +134,14 @@ def _cut_text(frames: np.ndarray, inside: np.ndarray, levels: tuple[float, float
 def _text(grey: np.ndarray, least: float = _SURE, known: np.ndarray | None = None, *, large: bool = True) -> np.ndarray:
     """Which pixels belong to lines of writing. What is known already starts no further line, which would be wider."""
     text = np.zeros(grey.shape, bool) if known is None else known.copy()
-    for reduction in (1, _REDUCTION) if large else (1,):
+    for reduction, needed in ((1, least), (_REDUCTION, least + _MORE_IF_LARGE))[: 1 + large]:
         cells = [round(side / (CELL * reduction)) for side in grey.shape[::-1]]
         if min(cells) < 2:
             continue
         method = cv2.INTER_AREA if reduction > 1 else cv2.INTER_NEAREST
         odds = text_odds(cv2.resize(grey, [CELL * count for count in cells], interpolation=method))
         covered = cv2.resize(text.view(np.uint8), cells, interpolation=cv2.INTER_NEAREST_EXACT).view(bool)
-        sure = cv2.blur(np.where(covered, 0, odds), (_RUN, 1)) > least
+        sure = cv2.blur(np.where(covered, 0, odds), (_RUN, 1)) > needed
         if sure.any():
             lines = _lines(sure, odds > _POSSIBLE).view(np.uint8)
             text |= cv2.resize(lines, grey.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT).view(bool)

@@ -35,6 +35,8 @@ _AT_ES = _Edge(speed=0.58, lead=0.6, lead_per_speed=0.35)
 """Ejection sets in abruptly and fades out. The leads part whole from cut clips best in 140 simulated hearts."""
 _TIMED_ALLOWANCE = 0.1
 """On an edge's speed, where its lead vouches for it too."""
+_WEAK_STROKE = 0.2
+"""In one that is weaker, the contours' jitter passes for speed at ED, and its lead alone counts."""
 _SEEN_SYSTOLE = 0.85
 """ED to ES in the pictures, as a share of the usual systole at a known heart rate."""
 _MIN_STROKE_MS = 150
@@ -210,7 +212,9 @@ def _is_still_moving(curve: SizeCurve, beat: Beat, end: int) -> bool:
         return bool(at_edge > (edge.speed + coarseness) * peak)
     lead_ms = abs(_times_when_done(curve, beat, [0.5])[0] - clock[-1 if end == last else 0])
     half_ms = curve.usual_systole_ms * (_SEEN_SYSTOLE if curve.heart_rate_bpm else 1) / 2
-    limit = min(edge.speed + coarseness + _TIMED_ALLOWANCE, (lead_ms / half_ms - edge.lead) / edge.lead_per_speed)
+    limit = (lead_ms / half_ms - edge.lead) / edge.lead_per_speed
+    if end == beat.es or curve.sizes[beat.es] < (1 - _WEAK_STROKE) * curve.sizes[beat.ed]:
+        limit = min(limit, edge.speed + coarseness + _TIMED_ALLOWANCE)
     return bool(at_edge > limit * peak)
 
 

@@ -50,6 +50,11 @@ def test_contours_that_linger_at_a_cut_do_not_pass_for_a_turning_point(at_start)
     assert find_beats(SizeCurve(sizes=sizes, times_ms=20.0 * np.arange(len(sizes)))) == []
 
 
+def test_jitter_at_the_start_of_a_weak_systole_is_no_cut():
+    sizes = np.array([1, 0.97, 0.97, 0.96, 0.93, 0.93, 0.9, 0.87, 0.86, 0.85])
+    assert find_beats(SizeCurve(sizes=sizes, times_ms=37.0 * np.arange(10))) == [Beat(0, 9)]
+
+
 @pytest.mark.parametrize(("start", "end", "whole"), [(0.3, 0.84, False), (0.72, 1.1, False), (0.3, 1.15, True)])
 def test_filling_stands_for_a_systole_only_when_it_is_whole(scan, start, end, whole):
     phases = np.arange(start, end, 0.02)
