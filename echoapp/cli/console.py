@@ -7,8 +7,6 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-import typer
-
 from echoapp.errors import InputError
 from echoapp.failures import reported
 from echoapp.formats.files import unique_names
@@ -68,4 +66,4 @@ def run_batch(title: str, inputs: Sequence[Path], work: Callable[[Path, str], No
                 complain(error if isinstance(error, InputError) else f"{path}: {reported(error)}")
                 failed = True
     if failed:
-        raise typer.Exit(1)
+        sys.exit(1)
