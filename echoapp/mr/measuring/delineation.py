@@ -1,10 +1,10 @@
 """One phase's result: the fitted surfaces together with a person's corrections, and their labels and volumes."""
 
 from dataclasses import dataclass, field
-from functools import cached_property
 
 import numpy as np
 
+from echoapp.caching import cached_property
 from echoapp.geometry import surface
 from echoapp.geometry.masks import winding
 from echoapp.geometry.stack import Stack

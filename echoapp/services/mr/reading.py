@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import NamedTuple, Self
 
 import numpy as np
 
+from echoapp.caching import cached_property
 from echoapp.clinical.calipers import Caliper
 from echoapp.clinical.notes import StudyNotes
 from echoapp.clinical.quantities import Quantity
