@@ -46,6 +46,8 @@ _USUAL_KICK, _LARGEST_KICK = 0.2, 0.3
 """What late filling adds, as a share of the size at ED."""
 _PAUSE = 0.38
 """A growing stroke that rests for this last share of its time has reached diastasis. Systole starts sooner."""
+_EARLY_FILLING = 0.5
+"""Its middle four fifths take under this share of the usual systole, and those of a systole take more."""
 _BACKWARDS = 0.6
 """Even in a fast heart, filling takes more than this share of the time that emptying does."""
 _FASTEST_REST_BPM = 100
@@ -185,8 +187,13 @@ def _is_part_of_filling(curve: SizeCurve, beat: Beat, open_ends: list[int]) -> b
     starts_in_pause = beat.es in open_ends and not _turns_back(curve, beat, beat.es)
     if starts_in_pause and swing < (_LARGEST_KICK if empties_next else _USUAL_KICK) * sizes[beat.ed]:
         return True
+    if beat.ed not in open_ends or empties_next:
+        return False
+    filling = np.ptp(_times_when_done(curve, beat, [0.1, 0.9]))
+    if curve.times_ms is not None and filling < _EARLY_FILLING * curve.usual_systole_ms:
+        return True
     before_pause = np.interp(clock[-1] - _PAUSE * (clock[-1] - clock[beat.es]), clock, sizes)
-    return bool(beat.ed in open_ends and not empties_next and sizes[beat.ed] - before_pause < _TURNED_BACK * swing)
+    return bool(sizes[beat.ed] - before_pause < _TURNED_BACK * swing)
 
 
 def _turns_back(curve: SizeCurve, beat: Beat, end: int) -> bool:

@@ -55,7 +55,9 @@ def test_jitter_at_the_start_of_a_weak_systole_is_no_cut():
     assert find_beats(SizeCurve(sizes=sizes, times_ms=37.0 * np.arange(10))) == [Beat(0, 9)]
 
 
-@pytest.mark.parametrize(("start", "end", "whole"), [(0.3, 0.84, False), (0.72, 1.1, False), (0.3, 1.15, True)])
+@pytest.mark.parametrize(
+    ("start", "end", "whole"), [(0.3, 0.84, False), (0.36, 0.7, False), (0.72, 1.1, False), (0.3, 1.15, True)]
+)
 def test_filling_stands_for_a_systole_only_when_it_is_whole(scan, start, end, whole):
     phases = np.arange(start, end, 0.02)
     assert bool(find_beats(SizeCurve(sizes=sizes_at(scan, phases), times_ms=850 * (phases - start)))) is whole
